@@ -146,20 +146,20 @@ spec:
                   type: object
                   required:
                   - name
-                  - plan
-                  - cron
                   description: A schedule creates a PlanRun at set times.
                   properties:
                     name:
                       type: string
-                      description: A name that is unique within the Instance. The schedule's PlanRuns
+                      description: A name that is unique among the schedules. The schedule's PlanRuns
                         have it as the label `kudo.dev/schedule`.
                     plan:
                       type: string
-                      description: The plan to run.
+                      description: The plan to run. An Instance's schedule without one changes the package's
+                        schedule of the same name, in the fields that it sets.
                     cron:
                       type: string
-                      description: A cron expression, such as `0 3 * * *` or `@daily`.
+                      description: A cron expression, such as `0 3 * * *` or `@daily`. A package can name
+                        a parameter here and in `timeZone`, as `{{ params.NAME }}`.
                     timeZone:
                       type: string
                       description: A tz database name, such as `Europe/Berlin`. The default is UTC.
@@ -169,8 +169,13 @@ spec:
                       description: Values for the plan's inputs, each as YAML or as a string of YAML.
                     keep:
                       type: integer
-                      description: How many finished PlanRuns to keep. The latest that completed is always
-                        kept.
+                      nullable: true
+                      description: How many finished PlanRuns to keep. The default is 7. The latest that
+                        completed is always kept.
+                    suspend:
+                      type: boolean
+                      nullable: true
+                      description: While this is true, the schedule does not fire.
               planExecution:
                 type: object
                 nullable: true
@@ -1934,7 +1939,7 @@ spec:
                     description: Whether the limit is reached, so that a person must act.
               schedules:
                 type: array
-                description: The state of each entry in `spec.schedules`.
+                description: The state of each schedule, the Instance's own and its package's.
                 items:
                   type: object
                   required:
@@ -1944,6 +1949,25 @@ spec:
                     name:
                       type: string
                       description: The schedule's name.
+                    plan:
+                      type: string
+                      description: The plan that it runs.
+                    cron:
+                      type: string
+                      description: Its cron expression.
+                    timeZone:
+                      type: string
+                      description: Its time zone. This is absent for UTC.
+                    keep:
+                      type: integer
+                      description: How many finished PlanRuns it keeps.
+                    suspended:
+                      type: boolean
+                      description: Whether it is switched off.
+                    fromPackage:
+                      type: boolean
+                      description: Whether the package declares it, and the Instance has not replaced
+                        it.
                     digest:
                       type: string
                       description: A digest of the schedule, used to detect edits.
@@ -1956,6 +1980,13 @@ spec:
                     lastPlanRun:
                       type: string
                       description: The PlanRun that the schedule last created.
+                    lastSuccessAt:
+                      type: string
+                      description: When one of its runs last completed.
+                    overdueAt:
+                      type: string
+                      description: 'When it counts as overdue: the second time that it is due after its
+                        last success.'
                     reason:
                       type: string
                       description: Why the schedule cannot fire, as one word.

@@ -700,20 +700,20 @@ spec:
                   type: object
                   required:
                   - name
-                  - plan
-                  - cron
                   description: A schedule creates a PlanRun at set times.
                   properties:
                     name:
                       type: string
-                      description: A name that is unique within the Instance. The schedule's PlanRuns
+                      description: A name that is unique among the schedules. The schedule's PlanRuns
                         have it as the label `kudo.dev/schedule`.
                     plan:
                       type: string
-                      description: The plan to run.
+                      description: The plan to run. An Instance's schedule without one changes the package's
+                        schedule of the same name, in the fields that it sets.
                     cron:
                       type: string
-                      description: A cron expression, such as `0 3 * * *` or `@daily`.
+                      description: A cron expression, such as `0 3 * * *` or `@daily`. A package can name
+                        a parameter here and in `timeZone`, as `{{ params.NAME }}`.
                     timeZone:
                       type: string
                       description: A tz database name, such as `Europe/Berlin`. The default is UTC.
@@ -723,8 +723,13 @@ spec:
                       description: Values for the plan's inputs, each as YAML or as a string of YAML.
                     keep:
                       type: integer
-                      description: How many finished PlanRuns to keep. The latest that completed is always
-                        kept.
+                      nullable: true
+                      description: How many finished PlanRuns to keep. The default is 7. The latest that
+                        completed is always kept.
+                    suspend:
+                      type: boolean
+                      nullable: true
+                      description: While this is true, the schedule does not fire.
               drift:
                 type: string
                 enum:

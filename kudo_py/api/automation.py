@@ -6,6 +6,8 @@ from pydantic import Field
 
 from kudo_py.api.base import Model, Values
 
+DEFAULT_KEEP = 7
+
 
 class Probe(Model):
     """A command that asks the application for its state, in each of some pods."""
@@ -80,15 +82,20 @@ class Schedule(Model):
     """A schedule creates a PlanRun at set times."""
 
     name: str
-    """A name that is unique within the Instance. The schedule's PlanRuns have it as the label
+    """A name that is unique among the schedules. The schedule's PlanRuns have it as the label
     `kudo.dev/schedule`."""
-    plan: str
-    """The plan to run."""
-    cron: str
-    """A cron expression, such as `0 3 * * *` or `@daily`."""
+    plan: str = ""
+    """The plan to run. An Instance's schedule without one changes the package's schedule of the
+    same name, in the fields that it sets."""
+    cron: str = ""
+    """A cron expression, such as `0 3 * * *` or `@daily`. A package can name a parameter here and
+    in `timeZone`, as `{{ params.NAME }}`."""
     time_zone: str = ""
     """A tz database name, such as `Europe/Berlin`. The default is UTC."""
     inputs: Values = {}
     """Values for the plan's inputs, each as YAML or as a string of YAML."""
-    keep: int = 7
-    """How many finished PlanRuns to keep. The latest that completed is always kept."""
+    keep: int | None = None
+    """How many finished PlanRuns to keep. The default is 7. The latest that completed is always
+    kept."""
+    suspend: bool | None = None
+    """While this is true, the schedule does not fire."""

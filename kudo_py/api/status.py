@@ -78,6 +78,18 @@ class ScheduleStatus(Model):
 
     name: str
     """The schedule's name."""
+    plan: str = ""
+    """The plan that it runs."""
+    cron: str = ""
+    """Its cron expression."""
+    time_zone: str = ""
+    """Its time zone. This is absent for UTC."""
+    keep: int = 0
+    """How many finished PlanRuns it keeps."""
+    suspended: bool = False
+    """Whether it is switched off."""
+    from_package: bool = False
+    """Whether the package declares it, and the Instance has not replaced it."""
     digest: str = ""
     """A digest of the schedule, used to detect edits."""
     next_at: str = ""
@@ -86,6 +98,10 @@ class ScheduleStatus(Model):
     """When the schedule last fired."""
     last_plan_run: str = ""
     """The PlanRun that the schedule last created."""
+    last_success_at: str = ""
+    """When one of its runs last completed."""
+    overdue_at: str = ""
+    """When it counts as overdue: the second time that it is due after its last success."""
     reason: str = ""
     """Why the schedule cannot fire, as one word."""
     message: str = ""
@@ -176,7 +192,7 @@ class InstanceStatus(Model):
     source."""
     recovery: RecoveryStatus | None = None
     schedules: tuple[ScheduleStatus, ...] = ()
-    """The state of each entry in `spec.schedules`."""
+    """The state of each schedule, the Instance's own and its package's."""
     inventory: tuple[InventoryEntry, ...] = ()
     """The objects that the Instance has applied. Deletion uses this list."""
     environment_baselines: tuple[EnvironmentBaseline, ...] | None = None

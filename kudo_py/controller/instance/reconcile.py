@@ -136,7 +136,7 @@ async def _run_plans(ctx: ReconcileContext, desired: DesiredState | Blocker) -> 
     await volumes.sync(ctx)  # A lost volume must be known before a plan creates an empty one.
     await scheduling.fire(ctx, desired)
     outcome = await plans.run(ctx, desired)
-    scheduling.requeue_for_next(ctx, desired)
+    await scheduling.requeue_for_next(ctx, desired)
     return outcome
 
 
@@ -162,7 +162,8 @@ async def _write_status(ctx: ReconcileContext) -> None:
 async def _clean_up_requests(ctx: ReconcileContext) -> None:
     """Delete old PlanRuns, and clear a `spec.planExecution` that has been served."""
     instance = ctx.state.as_read
-    await plan_run_sync.delete_surplus(ctx.manager, instance.metadata, schedules.limits(instance))
+    keep = schedules.limits(ctx.state.status)
+    await plan_run_sync.delete_surplus(ctx.manager, instance.metadata, keep)
     if request_is_spent(ctx.state.instance):
         await ctx.store.writer.clear_request(instance.metadata.generation)
 

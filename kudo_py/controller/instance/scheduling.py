@@ -5,6 +5,7 @@ from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Retry
 from kudo_py.engine.data import volumes
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
+from kudo_py.engine.spec.schedules import CheckedSchedule
 from kudo_py.engine.triggers import schedules
 from kudo_py.engine.triggers.schedules import Firing
 from kudo_py.errors import listing
@@ -16,21 +17,21 @@ async def fire(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
 
     Call it before any plan: the write that starts a firing's run then records the firing too.
     """
-    _update_schedules(ctx, desired)
-    for firing in list(schedules.due(ctx.state.instance, ctx.clock.now())):
+    in_effect = await _update_schedules(ctx, desired)
+    for firing in list(schedules.due(ctx.state.instance, in_effect, ctx.clock.now())):
         if why := _why_skipped(ctx, firing):
             ctx.state.update(schedules.skipped, firing, why, ctx.clock.now())
         else:
             await _create(ctx, firing)
 
 
-def requeue_for_next(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
+async def requeue_for_next(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
     """Ask for a reconcile when the next schedule is due.
 
     Call it after the plans, since the install that schedules wait for may just have completed.
     """
-    _update_schedules(ctx, desired)
-    for firing in list(schedules.after_skips(ctx.state.instance)):
+    in_effect = await _update_schedules(ctx, desired)
+    for firing in list(schedules.after_skips(ctx.state.instance, in_effect)):
         if not _why_skipped(ctx, firing):
             ctx.state.update(schedules.unblocked, firing)
     if moment := schedules.next_due_at(ctx.state.instance):
@@ -47,10 +48,16 @@ def _why_skipped(ctx: ReconcileContext, firing: Firing) -> str:
     return ""
 
 
-def _update_schedules(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
-    # A typo elsewhere in the spec must not stop the backups.
-    parsed_version = desired.parsed_version if isinstance(desired, DesiredState) else None
-    ctx.state.update_from_instance(schedules.with_entries, parsed_version, ctx.clock.now())
+async def _update_schedules(
+    ctx: ReconcileContext, desired: DesiredState | Blocker
+) -> list[CheckedSchedule]:
+    """Bring the schedules' entries in the status up to date, and return the schedules."""
+    completed = ctx.state.status.completed
+    running = await ctx.renderings.target_of(completed) if completed else None
+    valid = desired if isinstance(desired, DesiredState) else None
+    in_effect = schedules.in_effect(ctx.state.instance, running, valid)
+    ctx.state.update(schedules.with_entries, in_effect, ctx.plan_runs, ctx.clock.now())
+    return in_effect
 
 
 async def _create(ctx: ReconcileContext, firing: Firing) -> None:

@@ -17,11 +17,10 @@ from kudo_py.controller.process import kudo_compat
 from kudo_py.controller.typed import admission as typed
 from kudo_py.decoding import decode
 from kudo_py.engine.base.limits import clipped
-from kudo_py.engine.spec import unread_settings, validation
+from kudo_py.engine.spec import schedules, unread_settings, validation
 from kudo_py.engine.spec.desired_state import INVALID_SPEC, Blocker, resolve
 from kudo_py.engine.spec.inputs import why_rejected
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.triggers import schedules
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube.kinds import is_name
 from kudo_py.tasks.registry import KINDS, check_task
@@ -143,7 +142,7 @@ def _check_schedules(
     instance: Instance, earlier: Instance | None, parsed_version: ParsedVersion | None
 ) -> _Admission:
     """Reject new problems of the schedules. One already stored must not block other edits."""
-    problems = list(filter(None, schedules.problems(instance.spec.schedules, parsed_version)))
+    problems = schedules.problems(instance.spec.schedules, parsed_version)
     stored = schedules.problems(earlier.spec.schedules, parsed_version) if earlier else []
     if earlier and earlier.operator_version_key != instance.operator_version_key:
         stored = schedules.problems(earlier.spec.schedules, None)

@@ -12,7 +12,7 @@ from kudo_py.engine.base.limits import MAX_PARAMETER_BYTES
 from kudo_py.engine.parameters.chart_values import IMPLICIT
 from kudo_py.engine.parameters.values import BadValueError, shown
 from kudo_py.engine.secrets.sealing import is_sealed, keyed_digest
-from kudo_py.engine.spec import chart_secrets, oversize, validation
+from kudo_py.engine.spec import chart_secrets, oversize, schedules, validation
 from kudo_py.engine.spec.external_values import (
     ExternalValues,
     placeholder_value,
@@ -96,6 +96,8 @@ def resolve(
     given |= {each: known.get(each, _UNREAD) for each in supplied}
     values, problems = _values(parsed_version, given, instance.status, secret)
     problems = [*source_problems(instance), *problems]
+    readable = {name: value for name, value in values.items() if given.get(name) is not _UNREAD}
+    problems += schedules.value_problems(parsed_version, readable, secret)
     if not validation.LABEL_VALUE.fullmatch(instance.metadata.name):
         problems.append("An Instance's name is used as a label. Choose at most 63 characters.")
     if problems:

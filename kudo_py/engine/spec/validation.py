@@ -122,6 +122,10 @@ def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
             yield Fault(("recovery", "after"), message)
         if recovery.limit < 1:
             yield Fault(("recovery", "limit"), "Recovery's `limit` must be at least 1.")
+    if parsed_version.spec.schedules:
+        from kudo_py.engine.spec import schedules
+
+        yield from schedules.faults(parsed_version)
 
 
 def why_not_runnable(parsed_version: ParsedVersion, plan: str) -> str:

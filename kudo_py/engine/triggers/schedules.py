@@ -9,20 +9,20 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from kudo_py.api import well_known
-from kudo_py.api.automation import Schedule
+from kudo_py.api.automation import DEFAULT_KEEP, Schedule
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.api.names import DNS_LABEL
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec
+from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus, ScheduleStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of
-from kudo_py.engine.base.limits import MAX_SCHEDULES, clipped
+from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.objects.ownership import instance_label, owner_reference
-from kudo_py.engine.parameters.values import shown
-from kudo_py.engine.spec.inputs import why_rejected
-from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.triggers import cron, plan_runs
+from kudo_py.engine.spec import cron
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.schedules import CheckedSchedule, combined, of_package
+from kudo_py.engine.triggers import plan_runs
 
 INVALID_SCHEDULE = "InvalidSchedule"
 PLAN_RUN_REFUSED = "PlanRunRefused"
@@ -61,37 +61,53 @@ class Firing:
         return body
 
 
-def problems(schedules: Sequence[Schedule], parsed_version: ParsedVersion | None) -> list[str]:
-    """Return each schedule's problem, or "". Without a version, plans and inputs go unchecked."""
-    found = []
-    for index, schedule in enumerate(schedules[: MAX_SCHEDULES + 1]):
-        problem = _problem(schedule, schedules[:index], parsed_version)
-        found.append(problem and clipped(f"Schedule {shown(schedule.name)} {problem}"))
-    return found
+def in_effect(
+    instance: Instance, running: DesiredState | None, desired: DesiredState | None
+) -> list[CheckedSchedule]:
+    """Return the Instance's own schedules, and those of the package that it runs.
+
+    `running` is the last completed revision, so that no mistake in the spec stops the backups.
+    """
+    source = running if instance.status.completed else desired
+    package = (
+        of_package(source.parsed_version, source.revision.parameters)
+        if source
+        else [_without_version(each) for each in instance.status.schedules if each.from_package]
+    )
+    versions = (each.parsed_version if each else None for each in (source, desired))
+    return combined(instance.spec.schedules, package, *versions)
 
 
 def with_entries(
-    instance: Instance, parsed_version: ParsedVersion | None, now: datetime
+    status: InstanceStatus,
+    schedules: Sequence[CheckedSchedule],
+    queue: Sequence[PlanRun],
+    now: datetime,
 ) -> InstanceStatus:
     """Give each schedule an entry in the status. A new, edited or fixed one counts from now."""
-    status, schedules = instance.status, instance.spec.schedules
     stored = {entry.name: entry for entry in reversed(status.schedules)}
     entries = []
-    for schedule, problem in zip(schedules, problems(schedules, parsed_version), strict=False):
-        name = schedule.name[:_MAX_NAME_LENGTH]
-        entry = stored.pop(name, ScheduleStatus(name=name))
+    for checked in schedules:
+        schedule, name = checked.schedule, checked.schedule.name[:_MAX_NAME_LENGTH]
+        entry = _described(stored.pop(name, ScheduleStatus(name=name)), checked)
         digest = digest_of([schedule.plan, schedule.cron, schedule.time_zone, schedule.inputs])
-        if problem:
-            entry = entry.replace(digest="", next_at="", reason=INVALID_SCHEDULE, message=problem)
-        elif status.completed is None:
-            entry = ScheduleStatus(name=name)
-        elif entry.digest != digest or _is_from_a_wrong_clock(entry, schedule, now):
-            entry = _with_next_time(entry.replace(digest=digest), schedule, now)
+        if checked.problem:
+            entry = entry.replace(
+                digest="", next_at="", reason=INVALID_SCHEDULE, message=checked.problem
+            )
+        elif entry.suspended or status.completed is None:
+            entry = entry.replace(digest="", next_at="", overdue_at="", reason="", message="")
+        else:
+            if entry.digest != digest or _is_from_a_wrong_clock(entry, schedule, now):
+                entry = _restarted(entry.replace(digest=digest), schedule, now)
+            entry = _with_last_success(entry, status, queue, now)
         entries.append(entry)
     return status.replace(schedules=tuple(entries))
 
 
-def due(instance: Instance, now: datetime) -> Iterator[Firing]:
+def due(
+    instance: Instance, schedules: Sequence[CheckedSchedule], now: datetime
+) -> Iterator[Firing]:
     """Yield the schedules that are due, once each however many times have passed.
 
     The status must have been through `with_entries`.
@@ -99,7 +115,7 @@ def due(instance: Instance, now: datetime) -> Iterator[Firing]:
     for index, entry in enumerate(() if instance.spec.suspend else instance.status.schedules):
         if times.has_passed(entry.next_at, now):
             due_at = times.parse_time(entry.next_at)
-            yield Firing(instance.metadata, index, instance.spec.schedules[index], due_at)
+            yield Firing(instance.metadata, index, schedules[index].schedule, due_at)
 
 
 def next_due_at(instance: Instance) -> datetime | None:
@@ -141,12 +157,12 @@ def skipped(status: InstanceStatus, firing: Firing, why: str, now: datetime) -> 
     return _with(status, firing, entry.replace(reason=SCHEDULE_SKIPPED, message=message))
 
 
-def after_skips(instance: Instance) -> Iterator[Firing]:
+def after_skips(instance: Instance, schedules: Sequence[CheckedSchedule]) -> Iterator[Firing]:
     """Yield the next firing of each schedule that is blocked because it skipped one."""
     for index, entry in enumerate(instance.status.schedules):
         if entry.reason == SCHEDULE_SKIPPED:
             due_at = times.parse_time(entry.next_at)
-            yield Firing(instance.metadata, index, instance.spec.schedules[index], due_at)
+            yield Firing(instance.metadata, index, schedules[index].schedule, due_at)
 
 
 def unblocked(status: InstanceStatus, firing: Firing) -> InstanceStatus:
@@ -160,28 +176,60 @@ def refused(status: InstanceStatus, firing: Firing, why: str) -> InstanceStatus:
     return _with(status, firing, entry)
 
 
-def limits(instance: Instance) -> dict[str, int]:
+def limits(status: InstanceStatus) -> dict[str, int]:
     """Return how many finished PlanRuns each schedule keeps."""
-    schedules = reversed(instance.spec.schedules)
-    return {each.name: each.keep for each in schedules if each.name and each.keep > 0}
+    return {each.name: each.keep for each in reversed(status.schedules) if each.keep > 0}
 
 
-def _problem(
-    schedule: Schedule, before: Sequence[Schedule], parsed_version: ParsedVersion | None
-) -> str:
-    if len(before) >= MAX_SCHEDULES:
-        return f"and any after it are past the limit of {MAX_SCHEDULES} schedules. Remove some."
-    if not DNS_LABEL.fullmatch(schedule.name):
-        return 'needs another name. Use at most 63 lower-case letters, digits and "-".'
-    if any(other.name == schedule.name for other in before):
-        return "appears twice. Rename one."
-    if problem := cron.line_problem(schedule.cron) or cron.zone_problem(schedule.time_zone):
-        return problem
-    if schedule.keep < 1:
-        return "has `keep` below 1. Keep at least one run."
-    if parsed_version and (why := why_rejected(parsed_version, schedule.plan, schedule.inputs)):
-        return f"cannot run. {why}"
-    return ""
+def _without_version(entry: ScheduleStatus) -> CheckedSchedule:
+    """Stand in for a package's schedule that cannot be read, so that its loss is reported."""
+    schedule = Schedule(
+        name=entry.name,
+        plan=entry.plan,
+        cron=entry.cron,
+        time_zone=entry.time_zone,
+        keep=entry.keep,
+        suspend=entry.suspended,
+    )
+    problem = "cannot fire, since the OperatorVersion that last completed cannot be read."
+    message = f'Schedule "{entry.name}" {problem} Restore it, or upgrade the Instance.'
+    return CheckedSchedule(schedule, "" if entry.suspended else message, from_package=True)
+
+
+def _described(entry: ScheduleStatus, checked: CheckedSchedule) -> ScheduleStatus:
+    schedule = checked.schedule
+    return entry.replace(
+        plan=clipped(schedule.plan),
+        cron=clipped(schedule.cron),
+        time_zone=clipped(schedule.time_zone),
+        keep=DEFAULT_KEEP if schedule.keep is None else schedule.keep,
+        suspended=bool(schedule.suspend or (checked.from_package and not schedule.cron)),
+        from_package=checked.from_package,
+    )
+
+
+def _restarted(entry: ScheduleStatus, schedule: Schedule, now: datetime) -> ScheduleStatus:
+    """Count from now. One that is overdue stays so, since only a success shows that it works."""
+    overdue_at = entry.overdue_at if times.has_passed(entry.overdue_at, now) else ""
+    return _with_next_time(entry.replace(overdue_at=overdue_at), schedule, now)
+
+
+def _with_last_success(
+    entry: ScheduleStatus, status: InstanceStatus, queue: Sequence[PlanRun], now: datetime
+) -> ScheduleStatus:
+    """Record the latest success, and the second time after it at which the schedule is due."""
+    own = [each for each in queue if each.metadata.labels.get(well_known.SCHEDULE) == entry.name]
+    results = (plan_runs.run_of(each, status) or each.status for each in own)
+    ends = [each.finished_at for each in results if each.status is State.COMPLETE]
+    # Times in this format sort as text.
+    latest = max(end for end in ("", entry.last_success_at, *ends) if not times.is_ahead(end, now))
+    if entry.overdue_at and latest == entry.last_success_at:
+        return entry
+    is_new_success = entry.overdue_at and latest > entry.last_success_at
+    moment = times.parse_time(latest) if is_new_success else now
+    for _ in range(2):
+        moment = cron.next_after(entry.cron, entry.time_zone, moment)
+    return entry.replace(last_success_at=latest, overdue_at=times.format_time(moment))
 
 
 def _is_from_a_wrong_clock(entry: ScheduleStatus, schedule: Schedule, now: datetime) -> bool:

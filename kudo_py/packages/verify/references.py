@@ -6,6 +6,7 @@ from typing import Any
 
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.base.trees import dig
+from kudo_py.engine.spec import schedules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import suggest
@@ -76,7 +77,7 @@ def parameters_read(analysis: TemplateAnalysis) -> set[str]:
     )
     values = (each.name for each in parsed_version.spec.parameters if each.chart_value)
     named = {use.name for use in uses if use.kind in _READS_A_PARAMETER}
-    return {*named, *switches, *values}
+    return {*named, *switches, *values, *schedules.parameters_read(parsed_version)}
 
 
 def _unused_parameters(analysis: TemplateAnalysis) -> Iterator[Finding]:

@@ -120,3 +120,41 @@ def test_a_refused_firing_is_reported_and_made_once_it_can_be(clock, space):
     space.delete("ResourceQuota", "none")
     assert wait_run(space, 2).reason == ""
     space.delete()
+
+
+def test_a_packages_schedule_outlasts_a_typo_a_failed_upgrade_and_its_version(
+    cluster, clock, space
+):
+    schedule = daily(clock, keep=1)
+    first = operator_version(TEMPLATES, PLANS)
+    first["spec"]["parameters"] = [{"name": "when", "default": schedule["cron"]}]
+    first["spec"]["schedules"] = [schedule | {"cron": "{{ params.when }}"}]
+    plans = PLANS | {"upgrade": plan("never", timeout="10ms")}
+    space.apply(first, operator_version(TEMPLATES, plans, version="2"), instance())
+    (entry,) = space.wait_ready().schedules
+    assert (entry.cron, entry.from_package) == (schedule["cron"], True)
+
+    def fire(number):
+        clock.advance_to(parse_time(space.status().schedules[0].next_at))
+        wait_run(space, number)
+        finished_at = space.status().run.finished_at
+        status = space.wait_status(lambda got: got.schedules[0].last_success_at == finished_at)
+        return status.schedules[0]
+
+    space.patch("Instance", "db", {"spec": {"parameters": {"when": "0 25 * * *"}}})
+    space.wait_message('Parameter "when" has the cron line')
+    entry = fire(2)
+    assert parse_time(entry.overdue_at) - parse_time(entry.next_at) == timedelta(days=1)
+
+    upgraded = instance(version="2")["spec"] | {"parameters": None}
+    space.patch("Instance", "db", {"spec": upgraded})
+    space.wait_message('Plan "upgrade" failed')
+    with cluster.controller.down():
+        space.delete("OperatorVersion", first["metadata"]["name"])
+    last = fire(4)
+    space.wait_gone("PlanRun", entry.last_plan_run)
+
+    space.patch("Instance", "db", {"spec": {"schedules": [{"name": "daily", "suspend": True}]}})
+    (entry,) = space.wait_status(lambda got: got.schedules[0].suspended).schedules
+    assert (entry.next_at, entry.last_success_at) == ("", last.last_success_at)
+    space.delete()

@@ -68,7 +68,8 @@ PUBLIC = {
         Condition.last_transition_time PlanStatus.last_updated_timestamp StepStatus.deadline
         StepStatus.retry_at TaskProgress.until Run.started_at Run.finished_at Run.deadline
         Run.paused_at Run.cancelled_at Revision.completed_at Edit.time RecoveryStatus.last_ended_at
-        ScheduleStatus.next_at ScheduleStatus.last_at
+        ScheduleStatus.next_at ScheduleStatus.last_at ScheduleStatus.last_success_at
+        ScheduleStatus.overdue_at
         Run.stuck_since PlanRunStatus.started_at PlanRunStatus.finished_at
     """,
     "It is one of a fixed set of words.": """
@@ -76,7 +77,9 @@ PUBLIC = {
         PlanRunStatus.reason Failure.reason
     """,
     "It is the name of a field manager.": "Edit.manager",
-    "It is about a schedule, whose inputs are in the same object's spec.": "ScheduleStatus.message",
+    "It is about a schedule, which is in the spec or the package, and reads no secret.": """
+        ScheduleStatus.message ScheduleStatus.plan ScheduleStatus.cron ScheduleStatus.time_zone
+    """,
     "It names fields and objects, and quotes no value.": "Replacement.cause",
     "It is a claim's size, or a workload's replicas.": "InventoryEntry.size Replacement.carried",
     "It is our labels, and digests and annotations of the pods that Helm left.": """

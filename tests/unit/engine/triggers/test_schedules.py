@@ -9,8 +9,10 @@ from kudo_py.api.automation import Schedule
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.revisions import Revision
+from kudo_py.engine.spec import cron
+from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.triggers import cron, schedules
+from kudo_py.engine.triggers import schedules
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import operator_version, plan
 
@@ -38,7 +40,17 @@ def instance_with(*entries, name="db", completed=INSTALLED):
 
 def planned(instance, now, **spec):
     instance = instance.replace(spec=instance.spec.replace(**spec))
-    return instance.replace(status=schedules.with_entries(instance, PARSED_VERSION, at(now)))
+    status = schedules.with_entries(instance.status, in_effect(instance), [], at(now))
+    return instance.replace(status=status)
+
+
+def in_effect(instance):
+    target = DesiredState(PARSED_VERSION, INSTALLED)
+    return schedules.in_effect(instance, target, target)
+
+
+def due(instance, now):
+    return schedules.due(instance, in_effect(instance), now)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +106,7 @@ def test_each_moment_follows_from_the_one_before(line, zone, moments):
 def test_a_bad_one_says_why_and_the_others_go_on(change, message):
     instance = instance_with(NIGHTLY, NIGHTLY | {"name": "other"} | change)
     assert message in instance.status.schedules[1].message
-    assert [each.index for each in schedules.due(instance, at("12-31T00:00"))] == [0]
+    assert [each.index for each in due(instance, at("12-31T00:00"))] == [0]
     assert planned(instance, "01-02T00:00").status == instance.status
 
 
@@ -106,10 +118,10 @@ def test_those_past_the_limit_are_reported_once():
 
 def test_missed_times_make_one_firing_whose_name_does_not_depend_on_when_it_is_seen():
     instance, late = instance_with(NIGHTLY), at("01-09T12:00")
-    assert not list(schedules.due(instance, at("01-01T03:00") - timedelta(seconds=1)))
+    assert not list(due(instance, at("01-01T03:00") - timedelta(seconds=1)))
     (on_time,), (firing,) = (
-        schedules.due(instance, at("01-01T03:00")),
-        schedules.due(instance, late),
+        due(instance, at("01-01T03:00")),
+        due(instance, late),
     )
     assert firing.name == on_time.name
     instance = instance.replace(status=schedules.fired(instance.status, firing, late))
@@ -118,7 +130,7 @@ def test_missed_times_make_one_firing_whose_name_does_not_depend_on_when_it_is_s
 
 def test_a_clock_that_is_a_little_behind_fires_no_time_again():
     instance = instance_with(NIGHTLY)
-    (firing,) = schedules.due(instance, at("01-01T03:00"))
+    (firing,) = due(instance, at("01-01T03:00"))
     instance = instance.replace(status=schedules.fired(instance.status, firing, at("01-01T03:00")))
     for spec in ({}, {"schedules": [Schedule(**NIGHTLY, time_zone="UTC")]}):
         assert schedules.next_due_at(planned(instance, "01-01T02:58", **spec)) == at("01-02T03:00")
@@ -130,7 +142,7 @@ def skip(status, firing, now):
 
 def test_one_that_skipped_a_time_is_still_woken_for_the_next():
     instance = instance_with(NIGHTLY)
-    (firing,) = schedules.due(instance, at("01-01T03:00"))
+    (firing,) = due(instance, at("01-01T03:00"))
     instance = instance.replace(status=skip(instance.status, firing, at("01-01T03:00")))
     assert instance.status.schedules[0].reason == "ScheduleSkipped"
     assert schedules.next_due_at(instance) == at("01-02T03:00")
@@ -139,7 +151,7 @@ def test_one_that_skipped_a_time_is_still_woken_for_the_next():
 @pytest.mark.parametrize("move_on", [schedules.fired, skip])
 def test_a_clock_that_was_far_ahead_stops_no_schedule(move_on):
     instance = instance_with(NIGHTLY)
-    (firing,) = schedules.due(instance, at("12-30T12:00"))
+    (firing,) = due(instance, at("12-30T12:00"))
     instance = instance.replace(status=move_on(instance.status, firing, at("12-30T12:00")))
     instance = planned(instance, "01-05T12:00")
     assert schedules.next_due_at(instance) == at("01-06T03:00")
@@ -154,12 +166,12 @@ def test_nothing_is_due_before_the_install_while_suspended_or_from_before_an_edi
         planned(instance_with(NIGHTLY), late, schedules=[Schedule(**NIGHTLY, time_zone=BERLIN)]),
         planned(instance_with(NIGHTLY | {"keep": 0}), late, schedules=[Schedule(**NIGHTLY)]),
     ):
-        assert not list(schedules.due(instance, at(late)))
+        assert not list(due(instance, at(late)))
 
 
 def test_its_own_plan_run_from_before_a_crash_is_no_overlap():
     instance = instance_with(NIGHTLY)
-    (firing,) = schedules.due(instance, at("01-02T00:00"))
+    (firing,) = due(instance, at("01-02T00:00"))
     own = PlanRun.model_validate(firing.manifest())
     earlier = own.replace(metadata=own.metadata.replace(name="earlier"))
     assert schedules.unfinished_plan_run(firing, instance.status, [own]) is None
@@ -169,6 +181,6 @@ def test_its_own_plan_run_from_before_a_crash_is_no_overlap():
 def test_names_are_labels_and_stay_apart_when_cut():
     entries = NIGHTLY | {"name": "a" * 63}, NIGHTLY | {"name": "a" * 62}
     instance = instance_with(*entries, name="d" * 42 + "." + "b" * 20)
-    names = {each.name for each in schedules.due(instance, at("01-02T00:00"))}
+    names = {each.name for each in due(instance, at("01-02T00:00"))}
     assert len(names) == 2
     assert all(re.fullmatch("d{42}-20270101-0300-[0-9a-f]{5}", name) for name in names)
