@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, Protocol
 
@@ -44,13 +45,15 @@ class CompiledTemplates:
         files: Mapping[str, str],
         jinja: Iterable[str] = (),
         cel: Iterable[str] = (),
+        imports: Mapping[str, str] | None = None,
     ) -> None:
         self._jinja = frozenset(jinja)
         texts = {name: text.removeprefix("\ufeff") for name, text in files.items()}
         self._engines = {
             name: _engine_of(name, "jinja" if name in self._jinja else engine) for name in files
         } | dict.fromkeys(cel, "cel")
-        self._dialects = {each: _DIALECTS[each](texts) for each in set(self._engines.values())}
+        makers = _DIALECTS | {"jinja": partial(JinjaTemplates, imports=imports)}
+        self._dialects = {each: makers[each](texts) for each in set(self._engines.values())}
 
     def dialect_of(self, name: str) -> Dialect:
         if name not in self._engines:

@@ -21,6 +21,8 @@ class TemplateSet:
     """The files that are Jinja with typed values, though the engine is Go."""
     cel: Sequence[str] = ()
     """The fields of the spec that hold CEL. The other fields are Jinja."""
+    imports: Mapping[str, str] = field(default_factory=dict)
+    """The file behind each name that is in scope in all of the Jinja."""
 
 
 @dataclass(frozen=True)

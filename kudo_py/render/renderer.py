@@ -170,6 +170,7 @@ class Renderer:
                             "files": job.templates.files,
                             "jinja": job.templates.jinja,
                             "cel": job.templates.cel,
+                            "imports": job.templates.imports,
                         }
                     )
             except WorkerGoneError as gone:

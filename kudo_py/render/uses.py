@@ -14,6 +14,7 @@ UseKind = Literal[
     "item",
     "pipe",
     "template",
+    "import",
     "fail",
     "fault",
 ]

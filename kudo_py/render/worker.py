@@ -105,7 +105,9 @@ def _templates_for(request: dict[str, Any]) -> CompiledTemplates | None:
     key = f"{request['engine']}/{request['key']}"
     if (files := request.get("files")) is None:
         return _template_cache.get(key)
-    templates = CompiledTemplates(request["engine"], files, request["jinja"], request["cel"])
+    templates = CompiledTemplates(
+        request["engine"], files, request["jinja"], request["cel"], request["imports"]
+    )
     _template_cache.add(key, templates, _TEMPLATE_SET_OVERHEAD + sum(map(len, files.values())))
     return templates
 

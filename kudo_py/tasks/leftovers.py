@@ -119,7 +119,8 @@ async def _keys_of_plan(rendering: PlanRendering, *, strict: bool) -> set[Object
 
 
 async def _keys_of_step(step: StepRendering) -> set[ObjectKey]:
-    varies_by_run = _VARIES_BY_RUN.search(str(step.declared.when))
+    condition = step.target.parsed_version.imports.expanded(str(step.declared.when))
+    varies_by_run = _VARIES_BY_RUN.search(condition)
     if not (varies_by_run or await step.is_wanted()):
         return set()
     keys: set[ObjectKey] = set()

@@ -1,6 +1,8 @@
 """Bounds that keep an Instance, with its status, under the 1.5 MiB that etcd stores."""
 
 MAX_OBJECTS = 2000
+MAX_IMPORTS = 32
+MAX_VALIDATIONS = 64
 MAX_STEPS = 1000
 MAX_PLAN_NAME_LENGTH = 200
 MAX_PARAMETER_BYTES = 384 * 1024

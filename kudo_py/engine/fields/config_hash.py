@@ -74,7 +74,7 @@ def _depends_on_step(kind: str, annotations: Json, parsed_version: ParsedVersion
     plan = parsed_version.plans.get(annotations.get(well_known.PLAN, ""))
     place = annotations.get(well_known.PHASE), annotations.get(well_known.STEP)
     texts = (
-        parsed_version.spec.templates.get(template, "")
+        parsed_version.imports.expanded(parsed_version.spec.templates.get(template, ""))
         for _, phase, step in (steps_of(plan) if plan else ())
         if (phase.name, step.name) == place
         for task in filter(None, map(parsed_version.tasks.get, step.tasks))

@@ -45,7 +45,8 @@ def may_be_awaited_by(template: str, parsed_version: ParsedVersion) -> bool:
     is_any_set = any(
         parsed_version.kind_of(task).output_names(task) for task in parsed_version.tasks.values()
     )
-    return is_any_set and "outputs" in parsed_version.templates.get(template, "")
+    text = parsed_version.templates.get(template, "")
+    return is_any_set and "outputs" in parsed_version.imports.expanded(text)
 
 
 def with_output(

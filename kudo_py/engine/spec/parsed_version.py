@@ -21,6 +21,7 @@ from kudo_py.engine.secrets.redaction import without_value
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.conventions import CONVENTIONS, Conventions
 from kudo_py.engine.spec.detection import detect_engine, is_unrepeatable
+from kudo_py.engine.spec.imports import Imports
 from kudo_py.engine.spec.task_declaration import TaskDeclaration, TaskDeclarations, declaration_of
 from kudo_py.kyaml.layering import overlaid
 
@@ -140,6 +141,10 @@ class ParsedVersion:
     def templates(self) -> dict[str, str]:
         """The files, and the Jinja that stands in the spec's own fields."""
         return self.spec.templates | {each.name: each.source for each in self.inline_fields}
+
+    @cached_property
+    def imports(self) -> Imports:
+        return Imports(self.spec.imports, self.spec.templates)
 
     @cached_property
     def inline_fields(self) -> list[inline.Inline]:

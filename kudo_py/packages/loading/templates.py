@@ -93,6 +93,7 @@ def named_templates(operator: OperatorFile) -> list[str]:
     """Return the templates that operator.yaml names."""
     names = [name for task in operator.tasks for name in task_templates(task)]
     names += [patch.template for patch in operator.patches]
+    names += operator.imports.values()
     return [*names, operator.namespace_manifest] if operator.namespace_manifest else names
 
 

@@ -64,8 +64,17 @@ class TemplateAnalysis:
         return is_named or self.contents.templates.engine == "jinja"
 
     def uses_at(self, template: str, line: int) -> list[Use]:
-        """Return the uses on a line, or in the whole template if the line is 0."""
-        return [use for use in self.uses.get(template, ()) if line in (0, use.line)]
+        """Return the uses on a line, or for line 0 in the template, and in the imports it calls."""
+        parsed_version = self.contents.parsed_version
+        text = parsed_version.templates.get(template, "")
+        text = "".join(text.split("\n")[line - 1 : line]) if line else text
+        imported = (
+            use
+            for definition in parsed_version.imports.reached_from(text, template)
+            for use in self.uses.get(definition.file, ())
+            if use.line in definition.lines
+        )
+        return [*(use for use in self.uses.get(template, ()) if line in (0, use.line)), *imported]
 
     def is_essential(self, template: str) -> bool:
         """Return whether a problem in the template makes the package invalid."""

@@ -63,6 +63,7 @@ def find_unused(analysis: TemplateAnalysis) -> Iterator[Finding]:
     for name in contents.templates.texts.keys() - analysis.used:
         message = "The template is not used. Name it in a task, or remove it."
         yield Finding(contents.lineage.template_path(name), 0, message)
+    yield from _unused_imports(analysis)
     yield from _unused_parameters(analysis)
     yield from _unused_inputs(analysis)
 
@@ -78,6 +79,16 @@ def parameters_read(analysis: TemplateAnalysis) -> set[str]:
     values = (each.name for each in parsed_version.spec.parameters if each.chart_value)
     named = {use.name for use in uses if use.kind in _READS_A_PARAMETER}
     return {*named, *switches, *values, *schedules.parameters_read(parsed_version)}
+
+
+def _unused_imports(analysis: TemplateAnalysis) -> Iterator[Finding]:
+    read = {use.name for uses in analysis.uses.values() for use in uses if use.kind == "import"}
+    contents = analysis.contents
+    if analysis.syntax_errors or contents.errors:
+        return
+    for name in contents.parsed_version.spec.imports.keys() - read:
+        message = f'The import "{name}" is not used. Use it, or remove it.'
+        yield contents.operator.source.finding(("imports", name), message)
 
 
 def _unused_parameters(analysis: TemplateAnalysis) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ have caused is only a warning.
 """
 
 from collections.abc import Awaitable, Collection
+from itertools import starmap
 from typing import Any
 
 from kudo_py.api.base import Json, Metadata
@@ -216,8 +217,10 @@ class _RenderCheck:
     def _record(self, template: str, plan: str, error: RenderError | None) -> None:
         if error and plan != DEPLOY and self._insists_on_a_value(error):
             return
-        if error and template not in self._failures and not self._is_excused(error):
+        if error and template not in self._failures and not self._is_excused(error, template):
             problem = error.problem.replace(f" (Reached from {template}.)", "")
+            if error.template in self._parsed_version.spec.imports.values():
+                problem = problem.partition(" (Reached from ")[0]  # Report it once for all.
             problem += "" if plan in (DEPLOY, _EXTRA_PLAN) else f' (In plan "{plan}".)'
             is_certain = not (error.template == CHART and helm_hooks.may_want_values(problem))
             self._failures[template] = TemplateProblem(
@@ -230,11 +233,15 @@ class _RenderCheck:
         for error in errors:
             self._record(error.template, plan, error)
 
-    def _is_excused(self, error: RenderError) -> bool:
+    def _is_excused(self, error: RenderError, template: str) -> bool:
         """Return whether the error may come from a value that no real run would have there."""
-        line = error.line or 0
-        kinds = {use.kind for use in self._survey.uses_at(error.template, line)}
-        return bool(kinds & {*self._unknown}) or self._reads_simulated_output(error.template, line)
+        places = [(error.template, error.line or 0)]
+        if error.template in self._parsed_version.spec.imports.values():
+            # A macro may have got the value as an argument.
+            calls = (use for use in self._survey.uses.get(template, ()) if use.kind == "import")
+            places += [(template, use.line) for use in calls]
+        kinds = {use.kind for place in places for use in self._survey.uses_at(*place)}
+        return bool(kinds & {*self._unknown}) or any(starmap(self._reads_simulated_output, places))
 
     def _insists_on_a_value(self, error: RenderError) -> bool:
         """Return whether the error is a guard on an unset parameter.
@@ -318,7 +325,7 @@ def _may_come_from(
 
     That is so if other samples gave another problem, or if the line reads a sample or is a guard.
     """
-    on_its_line = [use for use in analysis.uses.get(fault.template, ()) if use.line == fault.line]
+    on_its_line = analysis.uses_at(fault.template, fault.line) if fault.line else []
     return bool(sampled) and (
         fault != second_fault
         or any(use.kind in _GIVEN and use.name in sampled for use in on_its_line)

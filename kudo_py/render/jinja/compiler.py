@@ -1,7 +1,7 @@
 """The code generator, where our templates compile differently from plain Jinja."""
 
 from jinja2 import nodes
-from jinja2.compiler import CodeGenerator, Frame
+from jinja2.compiler import CodeGenerator, Frame, MacroRef
 
 from kudo_py.render.jinja.advice import unknown_filter, unknown_test
 
@@ -52,6 +52,14 @@ class Compiler(CodeGenerator):
         if self._writing is not None:
             self.write(f", {self.name!r}, {self._writing.lineno})")
         super().end_write(frame)
+
+    def macro_body(
+        self, node: nodes.Macro | nodes.CallBlock, frame: Frame
+    ) -> tuple[Frame, MacroRef]:
+        compiled = super().macro_body(node, frame)
+        if isinstance(node, nodes.Macro) and self.environment.is_imported(self.name):  # type: ignore[attr-defined]
+            self.writeline("macro = environment.returning_values(macro)")
+        return compiled
 
     def visit_Assign(self, node: nodes.Assign, frame: Frame) -> None:
         self._require_namespaces(node.target, frame)

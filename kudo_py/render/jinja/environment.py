@@ -13,6 +13,7 @@ from kudo_py.render.jinja.advice import missing_member
 from kudo_py.render.jinja.comments import reject_standard_comments
 from kudo_py.render.jinja.compiler import Compiler
 from kudo_py.render.jinja.filters import FILTERS, fail
+from kudo_py.render.jinja.imports import loaded, returning_values
 from kudo_py.render.jinja.output import BlockText, MacroOutput, gather, text, written
 from kudo_py.render.jinja.standard import adapt_filters, formattable, modulo
 from kudo_py.render.placeholders import TemplateText, reject_reserved
@@ -38,8 +39,9 @@ class Environment(ImmutableSandboxedEnvironment):
     source = TemplateText
     namespace = Namespace
     written = staticmethod(written)
+    returning_values = staticmethod(returning_values)
 
-    def __init__(self, files: Mapping[str, str]) -> None:
+    def __init__(self, files: Mapping[str, str], imports: Mapping[str, str] | None = None) -> None:
         super().__init__(
             loader=FunctionLoader(self._read),
             undefined=Missing,
@@ -52,6 +54,7 @@ class Environment(ImmutableSandboxedEnvironment):
             cache_size=-1,
         )
         self.files = files
+        self.imports = imports or {}
         self.filters = adapt_filters(self.filters) | FILTERS
         del self.globals["lipsum"], self.globals["namespace"]
         self.globals["fail"] = fail
@@ -65,6 +68,10 @@ class Environment(ImmutableSandboxedEnvironment):
             reject_reserved(name, self.files[name])
             reject_standard_comments(self, name, self.files[name])
         return self.files.get(name)
+
+    def is_imported(self, name: str) -> bool:
+        """Return whether `imports` names the file. The snippet library has rules of its own."""
+        return name in self.imports.values() and name not in snippets.VERSIONS
 
     @staticmethod
     def concat(output: Iterable[Any]) -> MacroOutput:
@@ -82,17 +89,17 @@ class Environment(ImmutableSandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str, spelling: str = "") -> Any:
         if isinstance(obj, dict):
             return self.getitem(obj, attribute, spelling)
-        return _name_owner(spelling, super().getattr(obj, attribute))
+        return _name_owner(spelling, super().getattr(loaded(obj), attribute))
 
     def getitem(self, obj: Any, argument: Any, spelling: str = "") -> Any:
         if not isinstance(obj, dict):
-            return _name_owner(spelling, super().getitem(obj, argument))
+            return _name_owner(spelling, super().getitem(loaded(obj), argument))
         if argument in obj:
             return obj[argument]
         return _name_owner(spelling, self.undefined(obj=obj, name=argument))
 
     def method(self, obj: Any, name: str, spelling: str) -> Any:
-        return _name_owner(spelling, super().getattr(obj, name))
+        return _name_owner(spelling, super().getattr(loaded(obj), name))
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         if isinstance(obj, MacroOutput | BlockText) and not hasattr(str, attr):

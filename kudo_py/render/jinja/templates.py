@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from kudo_py.render.jinja.diagnosis import diagnose
 from kudo_py.render.jinja.environment import Environment
+from kudo_py.render.jinja.imports import with_imports
 from kudo_py.render.jinja.output import gather
 from kudo_py.render.jinja.snippets import reject_reserved_name
 from kudo_py.render.jinja.uses import uses_in
@@ -17,8 +18,8 @@ T = TypeVar("T")
 
 
 class JinjaTemplates:
-    def __init__(self, files: Mapping[str, str]) -> None:
-        self._environment = Environment(files)
+    def __init__(self, files: Mapping[str, str], imports: Mapping[str, str] | None = None) -> None:
+        self._environment = Environment(files, imports)
 
     def check(self, name: str) -> None:
         reject_reserved_name(name)
@@ -45,7 +46,7 @@ class JinjaTemplates:
         return uses_in(name, self._environment, context.variables)
 
     def _run(self, name: str, context: Context, finish: Callable[[list[Piece]], T]) -> T:
-        variables = context.variables
+        variables = with_imports(self._environment, self._environment.imports, context.variables)
         try:
             template = self._environment.get_template(name)
             output: Iterable[Any] = template.root_render_func(template.new_context(variables))

@@ -9,7 +9,7 @@ from jinja2 import TemplateSyntaxError, nodes
 from kudo_py.errors import suggest
 from kudo_py.render.jinja.advice import missing_member
 from kudo_py.render.jinja.environment import Environment
-from kudo_py.render.jinja.snippets import VERSIONS, no_such_template
+from kudo_py.render.jinja.snippets import VERSIONS, no_such_template, source_of
 from kudo_py.render.uses import ANY, MAPS, Use
 
 _JINJA_VARIABLES = ("loop", "caller", "varargs", "kwargs", "self", "super")
@@ -19,11 +19,13 @@ def uses_in(name: str, environment: Environment, variables: Mapping[str, Any]) -
     """Return what a syntactically valid template refers to. Only the keys of `variables` matter."""
     tree = environment.parse(environment.files[name])
     own = _defined_in(tree)
+    known = {*own, *variables, *environment.imports}
     return [
         *_members(tree, {key: value for key, value in variables.items() if key not in own}),
         *([Use("parameter", ANY, 1)] if "params" in own else ()),
         *_templates(tree, environment),
-        *_undefined(tree, environment, {*own, *variables, *environment.globals, *_JINJA_VARIABLES}),
+        *_imports(tree, environment, environment.imports.keys() - {*own, *variables}),
+        *_undefined(tree, environment, {*known, *environment.globals, *_JINJA_VARIABLES}),
     ]
 
 
@@ -73,6 +75,39 @@ def _templates(tree: nodes.Template, environment: Environment) -> Iterator[Use]:
                     yield Use("fault", no_such_template(name, environment.files), loading.lineno)
             case _:
                 yield Use("template", ANY, loading.lineno)
+
+
+def _imports(tree: nodes.Template, environment: Environment, names: set[str]) -> Iterator[Use]:
+    for each in tree.find_all(nodes.Name):
+        if each.name in names:
+            yield Use("import", each.name, each.lineno)
+            yield Use("template", environment.imports[each.name], each.lineno)
+    members = [
+        (each.node.name, each)
+        for each in tree.find_all(nodes.Getattr)
+        if isinstance(each.node, nodes.Name) and each.node.name in names
+    ]
+    for name in sorted({name for name, _ in members}):
+        if (exported := _exported_by(environment.imports[name], environment)) is None:
+            continue
+        for member in (each for owner, each in members if owner == name):
+            if member.attr not in exported:
+                hint = suggest(member.attr, exported)
+                yield Use("fault", f'there is no "{member.attr}" in {name}. {hint}', member.lineno)
+
+
+def _exported_by(file: str, environment: Environment) -> set[str] | None:
+    """Return the names that a file may give to its importers, or None if it cannot be read."""
+    source = source_of(file) if file in VERSIONS else environment.files.get(file)
+    try:
+        tree = None if source is None else environment.parse(source)
+    except TemplateSyntaxError:
+        return None
+    if tree is None or tree.find(nodes.Extends):
+        return None
+    for macro in list(tree.find_all(nodes.Macro)):  # What a macro defines stays inside it.
+        macro.args, macro.body = [], []
+    return {name for name in _defined_in(tree) if not name.startswith("_")}
 
 
 def _undefined(tree: nodes.Template, environment: Environment, known: set[str]) -> Iterator[Use]:

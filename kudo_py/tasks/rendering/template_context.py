@@ -136,4 +136,5 @@ def template_set(parsed_version: ParsedVersion) -> TemplateSet:
         parsed_version.engine_is_guessed,
         jinja,
         parsed_version.cel_templates,
+        parsed_version.spec.imports,
     )

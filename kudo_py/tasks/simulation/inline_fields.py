@@ -46,7 +46,7 @@ async def _try_task(task: Task, iteration: StepRendering) -> None:
 def _raise_if_certain(error: RenderError, target: DesiredState, *sources: str) -> None:
     """Raise the error, unless it may come from a placeholder or from an output of a real run."""
     text = " ".join((*sources, target.parsed_version.templates.get(error.template, "")))
-    spec = target.parsed_version.spec
+    spec, text = target.parsed_version.spec, target.parsed_version.imports.expanded(text)
     has_outputs = spec.outputs or any(map(recorded_names, spec.tasks))
     unknown = [*target.unread, *(["outputs"] if has_outputs else ())]
     if not (any(word in text for word in unknown) or (unknown and _READS_A_FILE.search(text))):

@@ -60,12 +60,8 @@ async def render_plan(
         try:
             manifests = await applied_at(run.rendering, [position])
         except RenderError as error:
-            texts = (
-                parsed_version.templates.get(error.template, ""),
-                str(step.for_each),
-                str(step.when),
-            )
-            if not (run.guessed and any("outputs" in text for text in texts)):
+            text = f"{parsed_version.templates.get(error.template)} {step.for_each} {step.when}"
+            if not (run.guessed and "outputs" in parsed_version.imports.expanded(text)):
                 raise
             on_omission(f'Step "{step.name}" is left out, as it may need a real output. {error}')
             manifests = []
