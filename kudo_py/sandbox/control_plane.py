@@ -120,6 +120,7 @@ class ControlPlane:
         api_server = {
             **flags.api_server(port, trusted, self.authority.server(flags.LOOPBACK), signing_key),
             **flags.aggregation(self.front_proxy),
+            **flags.node_access(self.authority),
         }
         if self._with_audit_log:
             policy = self._private / "audit-policy.json"

@@ -82,6 +82,12 @@ def aggregation(authority: Authority) -> Flags:
     }
 
 
+def node_access(authority: Authority) -> Flags:
+    """Return the flags by which the API server proves itself to the node."""
+    client = authority.client("kube-apiserver-kubelet-client")
+    return {"kubelet-client-certificate": client.certificate, "kubelet-client-key": client.key}
+
+
 def auditing(policy: Path, log: Path) -> Flags:
     return {
         "audit-policy-file": policy,

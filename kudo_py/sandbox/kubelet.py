@@ -7,28 +7,30 @@ from datetime import UTC, datetime
 
 from kudo_py.api.base import Json
 from kudo_py.kube import ApiError, Change, Client, Kind, follow
-from kudo_py.kube.kinds import CLAIM, POD, STORAGE_CLASS
+from kudo_py.kube.kinds import CLAIM, CRD, POD, STORAGE_CLASS, api_path
 from kudo_py.sandbox import pods, volumes
-from kudo_py.sandbox.download import KUBERNETES_VERSION
-from kudo_py.sandbox.flags import LOOPBACK
+from kudo_py.sandbox.node_object import NODE, NODE_NAME, node_object
+from kudo_py.sandbox.scripts.resource import SCRIPT, definition
+from kudo_py.sandbox.scripts.state import NodeState
 
 log = logging.getLogger(__name__)
 
-NODE_NAME = "simulated-node"
-
-_NODE = Kind("v1", "Node", "nodes", namespaced=False)
 _VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
-_CAPACITY = {"cpu": "100k", "memory": "1Pi", "ephemeral-storage": "1Pi", "pods": "100k"}
 _REQUESTS_AT_ONCE = 8
 _RETRY_SECONDS = 0.5
+_DISCOVERY_SECONDS = 0.02
 
 _Handler = Callable[[Change], Awaitable[None]]
 
 
 class Kubelet:
-    def __init__(self, client: Client, port: int) -> None:
+    def __init__(
+        self, client: Client, port: int, annotations: dict[str, str], commands: NodeState
+    ) -> None:
         self._client = client
+        self._commands = commands
         self._port = port
+        self._annotations = annotations
         self._requests = asyncio.Semaphore(_REQUESTS_AT_ONCE)
         self._removing: set[str] = set()
 
@@ -38,6 +40,7 @@ class Kubelet:
             volumes.DEFAULT_CLASS,
         )
         await self._register_node()
+        await self._register_scripts()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -47,10 +50,12 @@ class Kubelet:
                     if isinstance(event, Change):
                         tasks.create_task(self._handle_with_retries(handle, event))
 
-            tasks.create_task(watch(_NODE, self._on_node, NODE_NAME))
+            tasks.create_task(watch(NODE, self._on_node, NODE_NAME))
             tasks.create_task(watch(POD, self._on_pod))
             tasks.create_task(watch(CLAIM, self._on_claim))
             tasks.create_task(watch(_VOLUME, self._on_volume))
+            tasks.create_task(self._commands.follow_scripts(self._client))
+            tasks.create_task(self._commands.forget_deleted_namespaces(self._client))
 
     async def _handle_with_retries(self, handle: _Handler, change: Change) -> None:
         """Handle a change, retrying through an outage. After a conflict, a newer change is due."""
@@ -68,11 +73,17 @@ class Kubelet:
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _register_node(self) -> None:
-        node = _node(self._port, _now())
-        await self._client.apply(_NODE.path(name=NODE_NAME), node)
+        node = node_object(self._port, self._annotations, _now())
+        await self._client.apply(NODE.path(name=NODE_NAME), node)
         await self._client.merge(
-            _NODE.path(name=NODE_NAME, subresource="status"), {"status": node["status"]}
+            NODE.path(name=NODE_NAME, subresource="status"), {"status": node["status"]}
         )
+
+    async def _register_scripts(self) -> None:
+        crd = definition()
+        await self._client.apply(CRD.path(name=crd["metadata"]["name"]), crd)
+        while not await self._client.find(api_path(SCRIPT.api_version)):
+            await asyncio.sleep(_DISCOVERY_SECONDS)
 
     async def _on_node(self, change: Change) -> None:
         conditions = change.body["status"].get("conditions", ())
@@ -84,6 +95,8 @@ class Kubelet:
         pod, metadata = change.body, change.body["metadata"]
         if change.deleted:
             self._removing.discard(metadata["uid"])
+        if change.deleted or pods.has_stopped(pod):
+            self._commands.stop_pod(metadata["namespace"], metadata["name"])
         if change.deleted or pod["spec"].get("nodeName") != NODE_NAME:
             return
         path = POD.path(metadata["namespace"], metadata["name"])
@@ -131,40 +144,3 @@ class Kubelet:
 
 def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def _node(port: int, now: str) -> Json:
-    return {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {
-            "name": NODE_NAME,
-            "labels": {
-                "kubernetes.io/hostname": NODE_NAME,
-                "kubernetes.io/os": "linux",
-                "node-role.kubernetes.io/simulated": "",
-                "sandbox.kudo.dev/simulated": "true",
-            },
-        },
-        "status": {
-            "capacity": _CAPACITY,
-            "allocatable": _CAPACITY,
-            "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
-            "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
-            "nodeInfo": {
-                "kubeletVersion": f"v{KUBERNETES_VERSION}.0-simulated",
-                "containerRuntimeVersion": "none",
-                "operatingSystem": "linux",
-            },
-            "conditions": [
-                {
-                    "type": "Ready",
-                    "status": "True",
-                    "reason": "Simulated",
-                    "message": "This node is simulated: it runs no containers.",
-                    "lastHeartbeatTime": now,
-                    "lastTransitionTime": now,
-                }
-            ],
-        },
-    }

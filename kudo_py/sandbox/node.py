@@ -13,6 +13,8 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import connect
 from kudo_py.sandbox import streams
 from kudo_py.sandbox.kubelet import Kubelet
+from kudo_py.sandbox.scripts import reports
+from kudo_py.sandbox.scripts.state import NodeState
 
 
 class SimulatedNode:
@@ -60,11 +62,14 @@ class SimulatedNode:
             await serving
 
     async def _serve(self) -> None:
-        async with (
-            connect(str(self._kubeconfig), agent="kudo-simulated-node") as client,
-            streams.serving(self._execute) as port,
-        ):
-            kubelet = Kubelet(client, port)
-            await kubelet.register()
-            self._registered.set_result(None)
-            await kubelet.run()
+        commands = NodeState()
+        async with connect(str(self._kubeconfig), agent="kudo-simulated-node") as client:
+            authorities = b"".join(client.credentials.tls.get_ca_certs(binary_form=True))
+            async with (
+                streams.serving(self._execute, commands, authorities) as port,
+                reports.serving(commands) as annotations,
+            ):
+                kubelet = Kubelet(client, port, annotations, commands)
+                await kubelet.register()
+                self._registered.set_result(None)
+                await kubelet.run()

@@ -52,6 +52,11 @@ def awaits_removal(pod: Json) -> bool:
     return grace is not None and (grace > 0 or not metadata.get("finalizers"))
 
 
+def has_stopped(pod: Json) -> bool:
+    """Return whether the pod's containers have ended or crashed, and their commands with them."""
+    return _state_of(pod) not in (PodState.READY, PodState.HELD)
+
+
 def next_status(pod: Json, now: str) -> Json | None:
     """Return the status to report, or None if the pod's status is already right."""
     status = pod["status"]

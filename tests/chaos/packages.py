@@ -8,7 +8,7 @@ Both have data to lose: a claim, a generated password and a kept output.
 import json
 from typing import NamedTuple
 
-from kudo_py.sandbox.kubelet import NODE_NAME
+from kudo_py.sandbox.node_object import NODE_NAME
 from kudo_py.sandbox.volumes import PROVISIONER
 from tests.support.manifests import exec_task, operator_version, plan
 

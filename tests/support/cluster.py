@@ -170,9 +170,10 @@ class Cluster:
             self._loop.close()
 
     def run(self, work):
-        return asyncio.run_coroutine_threadsafe(
-            asyncio.wait_for(work, PATIENCE), self._loop
-        ).result()
+        return self.start(asyncio.wait_for(work, PATIENCE)).result()
+
+    def start(self, work):
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def first(self, events, is_wanted):
         async def search():
