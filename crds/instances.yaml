@@ -204,8 +204,8 @@ spec:
               conditions:
                 type: array
                 description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. The others are `Drifted`,
-                  `Suspended` and `ScheduleBlocked`. `Ready` is always present, and the rest only while
-                  true.'
+                  `Suspended`, `ScheduleBlocked` and `TriggerBlocked`. `Ready` is always present, and
+                  the rest only while true.'
                 items:
                   type: object
                   required:
@@ -1923,20 +1923,98 @@ spec:
                   version drops their source.
                 items:
                   type: string
+              checks:
+                type: array
+                description: The verdict of each of the package's checks.
+                items:
+                  type: object
+                  required:
+                  - name
+                  - state
+                  description: The verdict of a check. It is written only when `state` changes.
+                  properties:
+                    name:
+                      type: string
+                      description: The check's name.
+                    state:
+                      type: string
+                      enum:
+                      - Pending
+                      - Passed
+                      - Failed
+                      - Error
+                      description: '`Pending` until the first verdict for the completed revision, then
+                        `Passed` or `Failed`, or `Error` if `ok` cannot be evaluated.'
+                    message:
+                      type: string
+                      description: The check's message when it began to fail, or the error.
+                    since:
+                      type: string
+                      description: When the state began.
+              triggers:
+                type: object
+                description: The state of each trigger that has fired, or cannot.
+                additionalProperties:
+                  type: object
+                  description: The state of a trigger, or of `recovery`.
+                  properties:
+                    firings:
+                      type: integer
+                      description: How often it has fired. Its PlanRuns have this number in their names.
+                    planRun:
+                      type: string
+                      description: Its PlanRun, until that has ended.
+                    runs:
+                      type: integer
+                      description: The number of runs in a row that have not helped so far.
+                    lastFiredAt:
+                      type: string
+                      description: When it last fired.
+                    lastEndedAt:
+                      type: string
+                      description: When the latest run ended.
+                    exhausted:
+                      type: boolean
+                      description: Whether the limit is reached, so that a person must act.
+                    reason:
+                      type: string
+                      description: Why it cannot fire, as one word.
+                    message:
+                      type: string
+                      description: The reason, in human-readable form.
               recovery:
                 type: object
                 nullable: true
-                description: The runs of the `recovery` plan since the Instance became unhealthy.
+                description: The state of the package's `recovery`.
                 properties:
+                  firings:
+                    type: integer
+                    description: How often it has fired. Its PlanRuns have this number in their names.
+                  planRun:
+                    type: string
+                    description: Its PlanRun, until that has ended.
                   runs:
                     type: integer
-                    description: The number of runs.
+                    description: The number of runs in a row that have not helped so far.
+                  lastFiredAt:
+                    type: string
+                    description: When it last fired.
                   lastEndedAt:
                     type: string
                     description: When the latest run ended.
                   exhausted:
                     type: boolean
                     description: Whether the limit is reached, so that a person must act.
+                  reason:
+                    type: string
+                    description: Why it cannot fire, as one word.
+                  message:
+                    type: string
+                    description: The reason, in human-readable form.
+              checkedRevision:
+                type: integer
+                description: The number of the completed revision that `checks`, `triggers` and `recovery`
+                  describe.
               schedules:
                 type: array
                 description: The state of each schedule, the Instance's own and its package's.

@@ -658,7 +658,8 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     message:
                       type: string
-                      description: What `Ready` says while the check fails. It may contain Jinja.
+                      description: What `Ready` says while the check fails. Its Jinja is rendered as the
+                        check begins to.
                     for:
                       type: string
                       description: How long `ok` must be false before the check fails.
@@ -688,7 +689,8 @@ spec:
                       description: Values for the plan's inputs. Texts in them may contain Jinja.
                     cooldown:
                       type: string
-                      description: The least time between the end of one run and the start of the next.
+                      description: The least time from a firing, and from the end of its run, to the next
+                        firing.
                     limit:
                       type: integer
                       description: The maximum number of runs in a row after which `when` was still true.
@@ -753,11 +755,12 @@ spec:
                     description: The plan to run.
                   after:
                     type: string
-                    description: How long the Instance must be unhealthy first, and how long to wait between
-                      runs.
+                    description: How long an object must be unhealthy or a check failed first, and how
+                      long to wait between runs.
                   limit:
                     type: integer
-                    description: The maximum number of runs. The count resets after an hour of health.
+                    description: The maximum number of runs in a row after which the Instance was still
+                      unhealthy.
               customResource:
                 type: object
                 nullable: true

@@ -42,7 +42,7 @@ class Check(Model):
     ok: Any = None
     """A Jinja expression that is true when all is well."""
     message: str = ""
-    """What `Ready` says while the check fails. It may contain Jinja."""
+    """What `Ready` says while the check fails. Its Jinja is rendered as the check begins to."""
     for_duration: str = Field("", alias="for")
     """How long `ok` must be false before the check fails."""
 
@@ -62,7 +62,7 @@ class Trigger(Model):
     inputs: Values = {}
     """Values for the plan's inputs. Texts in them may contain Jinja."""
     cooldown: str = "1m"
-    """The least time between the end of one run and the start of the next."""
+    """The least time from a firing, and from the end of its run, to the next firing."""
     limit: int = 3
     """The maximum number of runs in a row after which `when` was still true."""
 
@@ -73,9 +73,10 @@ class Recovery(Model):
     plan: str = ""
     """The plan to run."""
     after: str = "5m"
-    """How long the Instance must be unhealthy first, and how long to wait between runs."""
+    """How long an object must be unhealthy or a check failed first, and how long to wait between
+    runs."""
     limit: int = 3
-    """The maximum number of runs. The count resets after an hour of health."""
+    """The maximum number of runs in a row after which the Instance was still unhealthy."""
 
 
 class Schedule(Model):

@@ -4,11 +4,13 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import Any, Literal
 
+from kudo_py.api.automation_status import CheckStatus, TriggerStatus
 from kudo_py.api.base import Model, Values
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef, PlanStatus
 from kudo_py.api.revisions import Revision, RevisionHistoryEntry
 from kudo_py.api.runs import Attempt, Request, Run
+from kudo_py.api.well_known import RECOVERY_TRIGGER
 
 READY = "Ready"
 RECONCILING = "Reconciling"
@@ -16,6 +18,7 @@ STALLED = "Stalled"
 DRIFTED = "Drifted"
 SUSPENDED = "Suspended"
 SCHEDULE_BLOCKED = "ScheduleBlocked"
+TRIGGER_BLOCKED = "TriggerBlocked"
 KIND_SERVED = "KindServed"
 
 
@@ -60,17 +63,6 @@ class FixedValue(Model):
     """Whether the Instance set the value. If not, it stays even when the default changes."""
     secret: bool = False
     """Whether `value` is only a keyed digest."""
-
-
-class RecoveryStatus(Model):
-    """The runs of the `recovery` plan since the Instance became unhealthy."""
-
-    runs: int = 0
-    """The number of runs."""
-    last_ended_at: str = ""
-    """When the latest run ended."""
-    exhausted: bool = False
-    """Whether the limit is reached, so that a person must act."""
 
 
 class ScheduleStatus(Model):
@@ -151,8 +143,9 @@ class InstanceStatus(Model):
     observed_generation: int = -1
     """The generation of the Instance that this status describes."""
     conditions: tuple[Condition, ...] = ()
-    """`Ready`, `Reconciling` and `Stalled` follow kstatus. The others are `Drifted`, `Suspended`
-    and `ScheduleBlocked`. `Ready` is always present, and the rest only while true."""
+    """`Ready`, `Reconciling` and `Stalled` follow kstatus. The others are `Drifted`, `Suspended`,
+    `ScheduleBlocked` and `TriggerBlocked`. `Ready` is always present, and the rest only while
+    true."""
     plan_status: dict[str, PlanStatus] = {}
     """The latest run of each plan, with its phases and steps."""
     run: Run | None = None
@@ -190,7 +183,14 @@ class InstanceStatus(Model):
     derived_outputs: tuple[str, ...] = ()
     """The outputs that come from a `value` or a child. They are removed when a version drops their
     source."""
-    recovery: RecoveryStatus | None = None
+    checks: tuple[CheckStatus, ...] = ()
+    """The verdict of each of the package's checks."""
+    triggers: dict[str, TriggerStatus] = {}
+    """The state of each trigger that has fired, or cannot."""
+    recovery: TriggerStatus | None = None
+    """The state of the package's `recovery`."""
+    checked_revision: int = 0
+    """The number of the completed revision that `checks`, `triggers` and `recovery` describe."""
     schedules: tuple[ScheduleStatus, ...] = ()
     """The state of each schedule, the Instance's own and its package's."""
     inventory: tuple[InventoryEntry, ...] = ()
@@ -207,6 +207,11 @@ class InstanceStatus(Model):
 
     def condition(self, kind: str) -> Condition | None:
         return next((condition for condition in self.conditions if condition.type == kind), None)
+
+    @property
+    def all_triggers(self) -> dict[str, TriggerStatus]:
+        """The state of each trigger, with `recovery` among them."""
+        return self.triggers | ({RECOVERY_TRIGGER: self.recovery} if self.recovery else {})
 
     @property
     def active_run(self) -> Run | None:

@@ -46,6 +46,7 @@ HELM_NAMESPACE = "meta.helm.sh/release-namespace"
 
 SCHEDULE = "kudo.dev/schedule"
 TRIGGER = "kudo.dev/trigger"
+RECOVERY_TRIGGER = "recovery"  # The value of that label for a package's `recovery`.
 SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"
 

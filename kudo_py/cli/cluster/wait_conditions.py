@@ -11,7 +11,8 @@ from kudo_py.engine.base.canonical import same
 from kudo_py.engine.runs.plan_execution import has_new_request
 from kudo_py.engine.runs.transitions import SUPERSEDED
 from kudo_py.engine.spec.desired_state import is_observed
-from kudo_py.engine.status.conditions import PLAN_FAILED, RECOVERY_EXHAUSTED, ROLLED_BACK
+from kudo_py.engine.status.automation_conditions import EXHAUSTED_REASONS
+from kudo_py.engine.status.conditions import PLAN_FAILED, ROLLED_BACK
 from kudo_py.errors import KudoError
 from kudo_py.views.readiness import SUSPENSION, why_not_ready
 
@@ -111,7 +112,7 @@ def require_unblocked_queue(instance: Instance) -> None:
     They still run after a failed plan, and with an invalid spec they run at the installed revision.
     """
     status, stalled = instance.status, instance.status.condition(STALLED)
-    if stalled and stalled.reason not in (PLAN_FAILED, ROLLED_BACK, RECOVERY_EXHAUSTED):
+    if stalled and stalled.reason not in (PLAN_FAILED, ROLLED_BACK, *EXHAUSTED_REASONS):
         run = status.active_run
         if run.cause.lifecycle if run else status.completed is None:
             raise KudoError(f"The run cannot go on until this is fixed: {stalled.message}")

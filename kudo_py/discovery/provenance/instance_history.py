@@ -12,18 +12,26 @@ from kudo_py.engine.base.abridging import restored
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.runs import revision_history
 from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.status.automation_conditions import EXHAUSTED_REASONS
 from kudo_py.engine.status.conditions import (
     DELETING,
-    NOT_READY,
     PLAN_FAILED,
     PLAN_IN_PROGRESS,
     ROLLED_BACK,
+    UNHEALTHY_REASONS,
 )
 from kudo_py.engine.typed.mapping import TypedObject
 
 COMPLETED = "Completed"
 _IN_PROGRESS = "InProgress"
-_NO_BLOCKER = (DELETING, NOT_READY, PLAN_FAILED, PLAN_IN_PROGRESS, ROLLED_BACK)
+_NO_BLOCKER = (
+    DELETING,
+    PLAN_FAILED,
+    PLAN_IN_PROGRESS,
+    ROLLED_BACK,
+    *UNHEALTHY_REASONS,
+    *EXHAUSTED_REASONS,
+)
 
 
 class _Spec(NamedTuple):

@@ -8,8 +8,9 @@ handled here nor declared public.
 
 import hmac
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
+from kudo_py.api.automation_status import CheckStatus, TriggerStatus
 from kudo_py.api.base import Json
 from kudo_py.api.progress import PlanStatus
 from kudo_py.api.revisions import Revision
@@ -19,6 +20,7 @@ from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.plan_steps import map_steps
 
 _MARK = "kudo.dev/secret-digest"
+_Entry = TypeVar("_Entry", CheckStatus, TriggerStatus)
 
 
 def keyed_digest(key: bytes, value: Any) -> str:
@@ -88,11 +90,17 @@ def with_messages(status: InstanceStatus, change: Callable[[str], str]) -> Insta
         failure = run.failure and run.failure.replace(message=change(run.failure.message))
         return run.replace(message=change(run.message), failure=failure)
 
+    def of_entry(entry: _Entry) -> _Entry:
+        return entry.replace(message=change(entry.message))
+
     attempt = status.attempted
     return _with_each_run(status, of_run).replace(
         plan_status={name: of_plan(plan) for name, plan in status.plan_status.items()},
         attempted=attempt and attempt.replace(failure=change(attempt.failure)),
         trials=tuple(each.replace(message=change(each.message)) for each in status.trials),
+        checks=tuple(map(of_entry, status.checks)),
+        triggers={name: of_entry(each) for name, each in status.triggers.items()},
+        recovery=status.recovery and of_entry(status.recovery),
     )
 
 

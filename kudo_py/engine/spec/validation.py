@@ -51,7 +51,8 @@ def blocking_faults(parsed_version: ParsedVersion) -> list[Fault]:
     A KUDO package has few, since KUDO let a mistake pass until it mattered.
     """
     if parsed_version.conventions.lenient:
-        return [*_capacity_faults(parsed_version), *_import_faults(parsed_version)]
+        finders = _capacity_faults, _import_faults, _automation_faults
+        return [fault for find in finders for fault in find(parsed_version)]
     return [*declaration_faults(parsed_version), *trigger_faults(parsed_version)]
 
 
@@ -70,6 +71,13 @@ def _capacity_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
             f'The operator\'s name "{name}" cannot be a label. '
             'Use at most 63 letters, digits, "-", "_" and ".".',
         )
+
+
+def _automation_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
+    if parsed_version.spec.checks or parsed_version.spec.triggers:
+        from kudo_py.engine.spec import automation
+
+        yield from automation.faults(parsed_version)
 
 
 def _import_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
@@ -113,7 +121,7 @@ def deploy_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
 
 
 def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
-    """Yield the faults in the parameters' `trigger`s and in `recovery`."""
+    """Yield the faults in what starts plans: parameters, recovery, triggers and schedules."""
     for index, parameter in enumerate(parsed_version.spec.parameters):
         if parameter.trigger and (problem := why_not_runnable(parsed_version, parameter.trigger)):
             yield Fault(
@@ -128,6 +136,7 @@ def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
             yield Fault(("recovery", "after"), message)
         if recovery.limit < 1:
             yield Fault(("recovery", "limit"), "Recovery's `limit` must be at least 1.")
+    yield from _automation_faults(parsed_version)
     if parsed_version.spec.schedules:
         from kudo_py.engine.spec import schedules
 

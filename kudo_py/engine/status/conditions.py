@@ -16,6 +16,7 @@ from kudo_py.api.status import (
     SCHEDULE_BLOCKED,
     STALLED,
     SUSPENDED,
+    TRIGGER_BLOCKED,
     Condition,
     InstanceStatus,
 )
@@ -31,6 +32,8 @@ from kudo_py.engine.data import volumes
 from kudo_py.engine.runs import progress
 from kudo_py.engine.runs.plan_execution import has_new_request
 from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.status import automation_conditions
+from kudo_py.engine.status.automation_conditions import CHECK_FAILED
 from kudo_py.errors import listing
 
 PLAN_IN_PROGRESS = "PlanInProgress"
@@ -39,9 +42,9 @@ ROLLED_BACK = "RolledBack"
 DELETING = "Deleting"
 FORBIDDEN = "Forbidden"
 NOT_READY = "ResourceNotReady"
-RECOVERY_EXHAUSTED = "RecoveryExhausted"
+UNHEALTHY_REASONS = (NOT_READY, CHECK_FAILED)
 STATES = ("ready", "reconciling", "stalled", "unhealthy")
-SECONDARY_CONDITIONS = (DRIFTED, SUSPENDED, SCHEDULE_BLOCKED)
+SECONDARY_CONDITIONS = (DRIFTED, SUSPENDED, SCHEDULE_BLOCKED, TRIGGER_BLOCKED)
 """The conditions that an Instance can have while it is ready."""
 
 # A role binding that the plan has just created takes a moment to have effect.
@@ -74,9 +77,12 @@ def summarise(
     A timestamp changes only if what it dates differs from the stored status.
     """
     status, generation = instance.status, instance.metadata.generation
+    ready, *rest = _readiness_with_volumes(instance, findings)
+    if not instance.deleting:
+        ready = automation_conditions.with_failed_checks(ready, status)
     drafts = [
         each._replace(message=clipped(each.message))
-        for each in (*_readiness_with_volumes(instance, findings), *_others(instance, findings))
+        for each in (ready, *rest, *_others(instance, findings))
     ]
     since = transition_times(
         each for each in stored.conditions if _keeps_its_time(each, drafts, now)
@@ -110,7 +116,7 @@ def state_of(status: Json) -> tuple[str, str]:
         return "ready", ""
     if STALLED in conditions:
         return "stalled", conditions[STALLED]["reason"]
-    return "unhealthy" if ready["reason"] == NOT_READY else "reconciling", ready["reason"]
+    return "unhealthy" if ready["reason"] in UNHEALTHY_REASONS else "reconciling", ready["reason"]
 
 
 def secondary_conditions_of(status: Json) -> tuple[str, ...]:
@@ -161,19 +167,23 @@ def _readiness(instance: Instance, findings: Findings) -> list[ConditionDraft]:
         if has_new_request(instance):
             prefix = f'Plan "{instance.spec.plan_execution.plan_name}" waits its turn. '
         return not_ready("Unknown", PLAN_IN_PROGRESS, prefix + running)
-
-    paused = f" {listing(findings.paused, 3, '; ')}." if findings.paused else ""
-    drafts = [ConditionDraft(READY, "True", "ResourcesReady", f"All objects are healthy.{paused}")]
-    if findings.unhealthy:
-        drafts = [ConditionDraft(READY, "False", NOT_READY, listing(findings.unhealthy, 3, "; "))]
+    ready, *pending = _health(status, findings)
     if running:
-        drafts.append(ConditionDraft(RECONCILING, "True", PLAN_IN_PROGRESS, running))
-    elif findings.unhealthy and status.recovery and status.recovery.exhausted:
-        tried = f"It is still unhealthy after {status.recovery.runs} runs of its recovery plan"
-        drafts.append(
-            ConditionDraft(STALLED, "True", RECOVERY_EXHAUSTED, f"{tried}: {drafts[0].message}")
-        )
-    return drafts
+        return [ready, ConditionDraft(RECONCILING, "True", PLAN_IN_PROGRESS, running)]
+    return automation_conditions.exhausted(status, ready) or [ready, *pending]
+
+
+def _health(status: InstanceStatus, findings: Findings) -> list[ConditionDraft]:
+    """Return the readiness that the objects and checks give, once the spec has completed."""
+    unhealthy = listing(findings.unhealthy, 3, "; ")
+    if failed := automation_conditions.failed_checks(status):
+        message = f"{failed} Also: {unhealthy}" if unhealthy else failed
+        return [ConditionDraft(READY, "False", CHECK_FAILED, message)]
+    if unhealthy:
+        return [ConditionDraft(READY, "False", NOT_READY, unhealthy)]
+    paused = f" {listing(findings.paused, 3, '; ')}." if findings.paused else ""
+    ready = ConditionDraft(READY, "True", "ResourcesReady", f"All objects are healthy.{paused}")
+    return automation_conditions.pending_checks(status) or [ready]
 
 
 def _failed(status: InstanceStatus, attempt: Attempt) -> list[ConditionDraft]:
@@ -197,6 +207,7 @@ def _others(instance: Instance, findings: Findings) -> list[ConditionDraft]:
     if blocked := [each for each in instance.status.schedules if each.reason]:
         message = listing((each.message for each in blocked), 3, " ")
         drafts.append(ConditionDraft(SCHEDULE_BLOCKED, "True", blocked[0].reason, message))
+    drafts += automation_conditions.blocked_triggers(instance.status)
     if instance.spec.suspend:
         message = "No plan runs and nothing is repaired until spec.suspend is false."
         drafts.append(ConditionDraft(SUSPENDED, "True", SUSPENDED, message))

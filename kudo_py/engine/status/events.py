@@ -1,6 +1,7 @@
 """The events that a change of status amounts to. Their wording is KUDO's, which scripts match."""
 
 from collections.abc import Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 from kudo_py.api.progress import State
@@ -12,14 +13,14 @@ from kudo_py.engine.objects.ownership import AWAITING_RESTORE, CLAIM_LOST, CLAIM
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.spec.desired_state import INVALID_SPEC
 from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
-from kudo_py.engine.status.conditions import FORBIDDEN, RECOVERY_EXHAUSTED, ROLLED_BACK
+from kudo_py.engine.status.automation_conditions import news_between
+from kudo_py.engine.status.conditions import FORBIDDEN, ROLLED_BACK
 
 _WARNINGS = {
     (READY, INVALID_SPEC),
     (READY, INVALID_OPERATOR_VERSION),
     (READY, FORBIDDEN),
     (READY, ROLLED_BACK),
-    (STALLED, RECOVERY_EXHAUSTED),
     *((STALLED, reason) for reason in (AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING, REPLACED)),
 }
 
@@ -38,6 +39,7 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
     if needs_migration(before) and after.run:  # KUDO has already reported these runs.
         yield Event("TakenOver", "Took over this Instance from KUDO.")
         return
+    yield from starmap(Event, news_between(before, after))
     last_known = before.run.number if before.run else 0
     was_active = before.active_run.number if before.active_run else None
     for run in reversed(after.runs):
@@ -56,8 +58,6 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
     for condition in after.conditions:
         earlier = before.condition(condition.type)
         is_news = earlier is None or earlier.message != condition.message
-        if earlier and earlier.reason == condition.reason == RECOVERY_EXHAUSTED:
-            continue  # It gave up once, however often the reason for its ill health changes.
         is_trouble = condition.type in (DRIFTED, SCHEDULE_BLOCKED)
         if is_news and (is_trouble or (condition.type, condition.reason) in _WARNINGS):
             yield Event(condition.reason, condition.message, warning=True)

@@ -2,9 +2,10 @@
 
 from datetime import datetime, timedelta
 
+from kudo_py.api.automation_status import TriggerStatus
 from kudo_py.api.instance import Instance
 from kudo_py.api.runs import Cause
-from kudo_py.api.status import READY, InstanceStatus, RecoveryStatus
+from kudo_py.api.status import READY, InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState
@@ -56,10 +57,10 @@ def _unhealthy_since(status: InstanceStatus) -> datetime | None:
     return times.parse_time(ready.last_transition_time) if ready and is_unhealthy else None
 
 
-def _incident(status: InstanceStatus, since: datetime) -> RecoveryStatus:
+def _incident(status: InstanceStatus, since: datetime) -> TriggerStatus:
     """Return the runs so far. Brief health does not reset the count, or a relapse could loop."""
-    incident = status.recovery or RecoveryStatus()
+    incident = status.recovery or TriggerStatus()
     ended_at = incident.last_ended_at
     if ended_at and since - times.parse_time(ended_at) >= _INCIDENT_ENDS_AFTER:
-        return RecoveryStatus()
+        return TriggerStatus()
     return incident

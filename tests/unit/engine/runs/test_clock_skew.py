@@ -4,10 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from kudo_py.api.automation_status import TriggerStatus
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ItemProgress, TaskProgress
 from kudo_py.api.runs import Cause
-from kudo_py.api.status import Condition, InstanceStatus, RecoveryStatus
+from kudo_py.api.status import Condition, InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import clock_skew, progress, transitions
@@ -45,7 +46,7 @@ def running_since(start):
     )
     status = status.replace(run=status.run.replace(started_at=""))
     return transitions.paused(status, start).replace(
-        recovery=RecoveryStatus(last_ended_at=times.format_time(start))
+        recovery=TriggerStatus(last_ended_at=times.format_time(start))
     )
 
 
@@ -77,7 +78,7 @@ def test_exhausted_recovery_is_forgotten_only_for_a_new_incident(reason, since, 
         message="",
         last_transition_time=times.format_time(since),
     )
-    spell = RecoveryStatus(runs=3, last_ended_at=times.format_time(NOW), exhausted=True)
+    spell = TriggerStatus(runs=3, last_ended_at=times.format_time(NOW), exhausted=True)
     status = recovery.without_ended_incident(
         InstanceStatus(conditions=(ready,), recovery=spell), now
     )

@@ -26,6 +26,7 @@ from kudo_py.engine.triggers import plan_runs
 SEALED = "Revision.parameters Run.inputs FixedValue.value InstanceStatus.generated"
 REDACTED = """
     Run.message Failure.message Attempt.failure RevisionHistoryEntry.message
+    CheckStatus.message TriggerStatus.message
     PlanStatus.message PhaseStatus.message StepStatus.message
 """
 
@@ -45,12 +46,14 @@ PUBLIC = {
         ObjectRef.api_version ObjectRef.kind ObjectRef.name ObjectRef.namespace
         EnvironmentBaseline.kind EnvironmentBaseline.name ClaimStatus.name TaskProgress.pod
         Run.plan_run Run.operator_version Revision.operator_version Revision.namespace
+        TriggerStatus.plan_run
         InventoryEntry.plan_run ScheduleStatus.last_plan_run InstanceStatus.restored_from
     """,
     "It is a name from the package or from the spec.": """
         InstanceStatus.plan_status InstanceStatus.immutable_parameters
         InstanceStatus.derived_outputs PlanStatus.name PhaseStatus.name StepStatus.name
         Run.plan Run.secret_inputs Revision.explicit Revision.secret Edit.plans Request.plan_name
+        CheckStatus.name InstanceStatus.triggers
         Attempt.remaining Attempt.unsettled Attempt.done ScheduleStatus.name
         Run.failed_step Run.on_failure Run.finally_plan Failure.step
     """,
@@ -67,14 +70,15 @@ PUBLIC = {
     "It is a time.": """
         Condition.last_transition_time PlanStatus.last_updated_timestamp StepStatus.deadline
         StepStatus.retry_at TaskProgress.until Run.started_at Run.finished_at Run.deadline
-        Run.paused_at Run.cancelled_at Revision.completed_at Edit.time RecoveryStatus.last_ended_at
+        Run.paused_at Run.cancelled_at Revision.completed_at Edit.time
+        CheckStatus.since TriggerStatus.last_fired_at TriggerStatus.last_ended_at
         ScheduleStatus.next_at ScheduleStatus.last_at ScheduleStatus.last_success_at
         ScheduleStatus.overdue_at
         Run.stuck_since PlanRunStatus.started_at PlanRunStatus.finished_at
     """,
     "It is one of a fixed set of words.": """
         Condition.type Condition.reason Run.reason ScheduleStatus.reason Request.stale_status
-        PlanRunStatus.reason Failure.reason
+        PlanRunStatus.reason TriggerStatus.reason Failure.reason
     """,
     "It is the name of a field manager.": "Edit.manager",
     "It is about a schedule, which is in the spec or the package, and reads no secret.": """
