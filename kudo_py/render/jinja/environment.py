@@ -12,7 +12,7 @@ from kudo_py.render.jinja import snippets
 from kudo_py.render.jinja.advice import missing_member
 from kudo_py.render.jinja.comments import reject_standard_comments
 from kudo_py.render.jinja.compiler import Compiler
-from kudo_py.render.jinja.filters import FILTERS, fail
+from kudo_py.render.jinja.filters import FILTERS, TESTS, fail
 from kudo_py.render.jinja.imports import loaded, returning_values
 from kudo_py.render.jinja.output import BlockText, MacroOutput, gather, text, written
 from kudo_py.render.jinja.standard import adapt_filters, formattable, modulo
@@ -56,6 +56,7 @@ class Environment(ImmutableSandboxedEnvironment):
         self.files = files
         self.imports = imports or {}
         self.filters = adapt_filters(self.filters) | FILTERS
+        self.tests |= TESTS
         del self.globals["lipsum"], self.globals["namespace"]
         self.globals["fail"] = fail
         self.binop_table |= {"**": _power, "%": modulo}

@@ -11,7 +11,9 @@ from kudo_py import kyaml, passwords
 from kudo_py.render.errors import UsageError
 from kudo_py.render.jinja import quantities
 from kudo_py.render.jinja.output import BlockText, MacroOutput, plain, text
+from kudo_py.render.jinja.patterns import regex_find, regex_match, regex_replace
 from kudo_py.render.jinja.quoting import shell_quote, sql_literal, sql_name
+from kudo_py.render.jinja.versions import compare_version, parse_version, version_matches
 from kudo_py.render.placeholders import TemplateOutput
 
 Filter = Callable[..., Any]
@@ -134,5 +136,12 @@ FILTERS: dict[str, Filter] = {
         sql_name,
         sql_literal,
         derive_password,
+        parse_version,
+        compare_version,
+        version_matches,
+        regex_match,
+        regex_find,
+        regex_replace,
     )
 }
+TESTS: dict[str, Filter] = {each.__name__: each for each in (version_matches, regex_match)}

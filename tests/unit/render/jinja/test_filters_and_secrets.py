@@ -48,7 +48,8 @@ JINJA_OTHERS = """
     abs attr b64decode batch count dictsort filesizeformat first float from_json from_quantity
     from_yaml groupby int items last length list map max min reject rejectattr reverse
     round select selectattr short_name slice sort striptags sum to_quantity truncate unique
-    wordcount wordwrap
+    wordcount wordwrap compare_version parse_version regex_find regex_match regex_replace
+    version_matches
 """
 
 GO = {
