@@ -25,5 +25,6 @@ class CustomResource(Model):
     """The name used in API paths and roles. It defaults to the lower-case English plural of
     `kind`."""
     columns: tuple[str, ...] = ()
-    """The parameters that `kubectl get` shows."""
+    """The parameters and outputs that `kubectl get` shows. A name that is both means the
+    parameter, and `outputs.NAME` the output."""
     scale: Scale | None = None

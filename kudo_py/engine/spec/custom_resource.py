@@ -7,6 +7,7 @@ from kudo_py.api.crds import RESOURCES
 from kudo_py.api.custom_resource import CustomResource, Scale
 from kudo_py.engine.parameters.text_values import COLLECTIONS
 from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.spec import outputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import LABEL_VALUE, Fault, repeats
 from kudo_py.errors import suggest
@@ -15,6 +16,7 @@ OWN_FIELD = "kudo"
 """The one key of a typed object's spec that is not a parameter."""
 
 _FIELD = "customResource"
+_OUTPUT_PREFIX = "outputs."
 _KIND = re.compile(r"[A-Z][A-Za-z0-9]{0,58}")  # With "List", it must fit a DNS label.
 _PLURAL = re.compile(r"[a-z][a-z0-9]{0,62}")
 _IN_A_PATH = re.compile(r"[A-Za-z_][-\w]*", re.ASCII)
@@ -27,6 +29,13 @@ def custom_resource_of(parsed_version: ParsedVersion) -> CustomResource:
     """Return the version's `customResource`, with its plural filled in."""
     request = parsed_version.spec.custom_resource or CustomResource()
     return request.replace(plural=request.plural or _plural_of(request.kind.lower()))
+
+
+def output_in(column: str, parsed_version: ParsedVersion) -> str | None:
+    """Return the name of the output that a column shows, or None if it shows a parameter."""
+    if column.startswith(_OUTPUT_PREFIX):
+        return column.removeprefix(_OUTPUT_PREFIX)
+    return None if column in parsed_version.parameters else column
 
 
 def _plural_of(word: str) -> str:
@@ -46,7 +55,7 @@ def faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
             message = f'With a `{_FIELD}`, no parameter can be named "{parameter.name}". Rename it.'
             yield Fault(("parameters", index, "name"), message)
     for index, name in enumerate(request.columns):
-        if problem := _why_not_shown(parsed_version, name):
+        if problem := _column_problem(parsed_version, name):
             yield Fault((_FIELD, "columns", index), f'The column "{name}" {problem}')
     for name, index in repeats(request.columns).items():
         yield Fault((_FIELD, "columns", index), f'The column "{name}" is listed twice. Remove one.')
@@ -64,6 +73,19 @@ def _name_problems(request: CustomResource) -> Iterator[tuple[str, str]]:
     elif not _PLURAL.fullmatch(request.plural):
         rule = "Use at most 63 lower-case letters and digits, the first a letter."
         yield "plural", f"cannot be {shown(request.plural)}. {rule}"
+
+
+def _column_problem(parsed_version: ParsedVersion, column: str) -> str:
+    if (output := output_in(column, parsed_version)) is None:
+        return _why_not_shown(parsed_version, column)
+    names = [each.name for each in parsed_version.spec.outputs]
+    for task in parsed_version.spec.tasks:
+        names += parsed_version.kind_of(task).output_names(task)
+    if output in filter(outputs.is_name, names):
+        return ""
+    if output != column:
+        return f"names no output. {suggest(output, names)}"
+    return f"names no parameter or output. {suggest(column, [*parsed_version.parameters, *names])}"
 
 
 def _why_not_shown(parsed_version: ParsedVersion, name: str) -> str:

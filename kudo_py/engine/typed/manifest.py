@@ -11,7 +11,7 @@ from kudo_py.api.custom_resource import TYPED_GROUP, CustomResource
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base import times
 from kudo_py.engine.base.trees import merged
-from kudo_py.engine.spec.custom_resource import OWN_FIELD, custom_resource_of
+from kudo_py.engine.spec.custom_resource import OWN_FIELD, custom_resource_of, output_in
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.definition import COLUMN_PATH, Definition
 from kudo_py.engine.typed.spec_schema import Specs, spec_schema, version_names
@@ -92,7 +92,7 @@ def _spec(versions: Sequence[ParsedVersion], spec: Json) -> Json:
         "storage": True,
         "schema": {"openAPIV3Schema": schema},
         "subresources": {"status": {}},
-        "additionalPrinterColumns": list(_columns(request, spec["properties"])),
+        "additionalPrinterColumns": list(_columns(versions[0], spec["properties"])),
     }
     if request.scale:
         version["subresources"]["scale"] = {
@@ -115,13 +115,18 @@ def _spec(versions: Sequence[ParsedVersion], spec: Json) -> Json:
     }
 
 
-def _columns(request: CustomResource, fields: Json) -> Iterator[Json]:
+def _columns(version: ParsedVersion, fields: Json) -> Iterator[Json]:
     def column(name: str, path: str, type_name: str = "string") -> Json:
         return {"name": name, "type": type_name, "jsonPath": path}
 
     yield column("OperatorVersion", f".spec.{OWN_FIELD}.operatorVersion.name")
-    for name in request.columns:
-        yield column(name, f"{COLUMN_PATH}{name}", fields[name].get("type", "string"))
+    names = custom_resource_of(version).columns
+    for name in names:
+        if (output := output_in(name, version)) is None:
+            yield column(name, f"{COLUMN_PATH}{name}", fields[name].get("type", "string"))
+        else:
+            heading = name if output in names else output
+            yield column(heading, ".status.outputs." + output.replace(".", r"\."))
     yield column("Plan", ".status.run.plan")
     yield column("Status", ".status.run.status")
     yield column("Ready", f"{READY_PATH}.status")

@@ -231,6 +231,8 @@ def test_a_kind_and_its_plural_are_claimed_once(rival, words):
         ({"kind": "Instance"}, "a kind of kudo.dev"),
         ({"plural": "Shops"}, "lower-case letters"),
         ({"columns": ["sise"]}, 'Did you mean "size"?'),
+        ({"columns": ["primary"]}, "names no parameter or output"),
+        ({"columns": ["outputs.size"]}, "names no output"),
         ({"columns": ["key"]}, "must not be shown"),
         ({"columns": ["map"]}, "Choose a single value"),
         ({"columns": ["a.b"]}, "only letters, digits"),
