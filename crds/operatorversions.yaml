@@ -776,7 +776,8 @@ spec:
                       plural of `kind`.
                   columns:
                     type: array
-                    description: The parameters that `kubectl get` shows.
+                    description: The parameters and outputs that `kubectl get` shows. A name that is both
+                      means the parameter, and `outputs.NAME` the output.
                     items:
                       type: string
                   scale:

@@ -15,6 +15,7 @@ from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.status import drift
 from kudo_py.engine.triggers.plan_selection import attempt_for, reopened
+from kudo_py.preview import schedule_changes
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.preview.result import DiffResult, Section
@@ -27,8 +28,17 @@ from kudo_py.tasks.leftovers import PlanError, find_leftovers, is_spared
 
 
 async def preview_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
-    """Preview the plans that a spec needs or, if it needs none, the drift from it."""
+    """Preview what a spec does to the objects, and then to the schedules."""
     target = await with_real_values(dry_run, target)
+    changes = list(schedule_changes.effects(dry_run.state.instance, target, dry_run.clock.now()))
+    result = await _preview_objects(dry_run, target)
+    if not changes:
+        return result
+    return DiffResult([*result.sections, Section("Schedules:", changes)], has_changes=True)
+
+
+async def _preview_objects(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
+    """Preview the plans that a spec needs or, if it needs none, the drift from it."""
     describer = await _new_describer(dry_run)
     attempt = attempt_for(dry_run.state.status, target)
     if attempt is None:

@@ -43,6 +43,8 @@ def plan_entries(parsed_version: ParsedVersion) -> list[Json]:
             "approval": _needs_approval(plan),
             "inputs": list(map(_entry, plan.inputs)),
         }
+        | ({} if plan.concurrency == "exclusive" else {"concurrency": plan.concurrency})
+        | ({"finally": plan.finally_plan} if plan.finally_plan else {})
         for name, plan in sorted(parsed_version.plans.items())
     ]
 

@@ -2,11 +2,13 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 
 from kudo_py import kyaml
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance
+from kudo_py.engine.manual.automation import SUMMARIES
 from kudo_py.engine.manual.entries import kinds_made, parameter_entries, plan_entries
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec.custom_resource import OWN_FIELD
@@ -43,6 +45,10 @@ def usage(parsed_version: ParsedVersion, kind: str) -> str:
         titled("The least that you write", [_example(parsed_version, kind, parameters)]),
         titled(f"Parameters, in {place}", map(described, parameters)),
         titled("Plans", map(_plan, plan_entries(parsed_version))),
+        *(
+            titled(title.capitalize(), starmap(item, summaries(parsed_version.spec)))
+            for title, summaries in SUMMARIES.items()
+        ),
     )
 
 
@@ -78,8 +84,17 @@ def paragraphs(*parts: str) -> str:
     return "\n\n".join(part.strip("\r\n") for part in parts if part.strip())
 
 
+def plan_traits(plan: Json) -> Iterator[str]:
+    """Yield how a plan, or its entry, departs from the usual way to run."""
+    if concurrency := plan.get("concurrency"):
+        yield concurrency
+    if last := plan.get("finally"):
+        yield f"finally {last}"
+
+
 def _plan(plan: Json) -> str:
-    heading = plan["name"] + (" (waits for approval)" if plan["approval"] else "")
+    traits = [*plan_traits(plan), *(["waits for approval"] if plan["approval"] else ())]
+    heading = plan["name"] + (f" ({', '.join(traits)})" if traits else "")
     inputs = (textwrap.indent(f"input {described(each)}", "    ") for each in plan["inputs"])
     return "\n".join((item(heading, plan["description"]), *inputs))
 

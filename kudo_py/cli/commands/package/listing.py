@@ -11,6 +11,8 @@ from kudo_py.cli.arguments import options
 from kudo_py.cli.arguments.options import Command
 from kudo_py.cli.arguments.package_finder import PackageFinder, finder_options
 from kudo_py.cli.output.text import Node, format_tree, printable, say, show_table
+from kudo_py.engine.manual.automation import SUMMARIES
+from kudo_py.engine.manual.sections import plan_traits
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import is_required
@@ -87,6 +89,21 @@ async def tasks(reference: str | None, finder: PackageFinder) -> None:
         say("no tasks found")
 
 
+def _add_summary_command(subject: str) -> None:
+    @listing.command(subject, help=f"List the {subject} of PACKAGE, or of the package here.")
+    @_package_options
+    @options.asynchronous
+    async def command(reference: str | None, finder: PackageFinder) -> None:
+        if rows := SUMMARIES[subject]((await _parsed_version(reference, finder)).spec):
+            show_table(("Name", "Description"), rows)
+        else:
+            say(f"no {subject} found")
+
+
+for _subject in SUMMARIES:
+    _add_summary_command(_subject)
+
+
 def _cell(value: Any) -> str:
     if value is None or isinstance(value, str):
         return (value or "").strip()
@@ -103,9 +120,8 @@ def _plan(name: str, plan: Plan, parsed_version: ParsedVersion, with_tasks: bool
         for phase in plan.phases or ()
     ]
     inputs = [_input(each) for each in plan.inputs]
-    return _node(
-        _described(f"{name} ({plan.strategy or usual})", plan.description), inputs + phases
-    )
+    traits = ", ".join((plan.strategy or usual, *plan_traits(plan.to_json())))
+    return _node(_described(f"{name} ({traits})", plan.description), inputs + phases)
 
 
 def _input(declared: Parameter) -> Node:

@@ -16,6 +16,7 @@ from kudo_py.cli.output.text import Node, format_tree, say, warn
 from kudo_py.views.plans import plan_tree
 from kudo_py.views.readiness import status_notice
 from kudo_py.views.runs import queued_runs
+from kudo_py.views.schedules import schedule_lines
 
 
 @click.command()
@@ -39,7 +40,7 @@ async def status(
 ) -> None:
     """Show the running or latest plan, step by step.
 
-    It then lists the queued PlanRuns and the Instance's outputs.
+    It then lists the queued PlanRuns, the schedules and the Instance's outputs.
     Times are in UTC. With -o, it prints the Instance's whole status, and does not wait.
     """
     if wait_time is not None and not wait:
@@ -72,6 +73,10 @@ async def _show_status(cluster: ClusterClient, instance: Instance) -> None:
         say("Queued:")
         for place, each in enumerate(queue, 1):
             say(f"  {place}. {each.plan} (PlanRun {each.plan_run})")
+    if lines := schedule_lines(instance):
+        say("Schedules:")
+        for line in lines:
+            say(f"  {line}")
     if outputs := instance.status.outputs:
         say("Outputs:")
         for key, value in outputs.items():

@@ -1,10 +1,12 @@
 """Schedules, by a clock that the tests put forward."""
 
+import json
 from datetime import timedelta
 
 from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from kudo_py.engine.base.times import parse_time
+from tests.support.cli import Kudo, diff
 from tests.support.manifests import (
     HOLD,
     READY,
@@ -157,4 +159,27 @@ def test_a_packages_schedule_outlasts_a_typo_a_failed_upgrade_and_its_version(
     space.patch("Instance", "db", {"spec": {"schedules": [{"name": "daily", "suspend": True}]}})
     (entry,) = space.wait_status(lambda got: got.schedules[0].suspended).schedules
     assert (entry.next_at, entry.last_success_at) == ("", last.last_success_at)
+    space.delete()
+
+
+def test_the_cli_shows_them_and_how_a_change_would_affect_them(clock, space, tmp_path):
+    version = operator_version(TEMPLATES, PLANS, schedules=[daily(clock)])
+    space.apply(version, instance())
+    (entry,) = space.wait_ready().schedules
+    kudo, runs = Kudo(space), f'runs backup at "{entry.cron}"'
+    line = f"  daily: {runs}, next at {entry.next_at}, no success yet."
+    assert line in kudo("plan status --instance db")
+
+    def changes(*schedules, code=1):
+        body = instance()
+        body["spec"]["schedules"] = schedules
+        (path := tmp_path / "db.json").write_text(json.dumps(body))
+        return diff(kudo, f"-f {path}", code=code)
+
+    assert "Schedules" not in changes(code=0)
+    said = changes({"name": "daily", "suspend": True}, daily(clock, name="extra"))
+    assert f"+{runs} (suspended)" in said
+    assert f'create: Schedule "extra", which {runs}' in said
+    assert "in its inputs" in changes({"name": "daily", "inputs": {"label": "b"}})
+    assert 'Did you mean "daily"' in changes({"name": "dayly", "suspend": True})
     space.delete()

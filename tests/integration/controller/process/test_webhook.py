@@ -138,6 +138,30 @@ def test_a_plan_run_is_judged_by_its_instance(space):
     assert (code, 'has no plan "backup"' in said) == (0, True), said
 
 
+def test_a_packages_schedule_is_checked_and_so_is_what_an_instance_makes_of_it(space):
+    def version(plan_name):
+        schedules = [{"name": "nightly", "plan": plan_name, "cron": "{{ params.when }}"}]
+        parameters = [{"name": "when", "default": "@daily"}]
+        return operator_version(
+            plans={"deploy": plan("done")}, parameters=parameters, schedules=schedules
+        )
+
+    def suspending(name):
+        body = instance()
+        body["spec"]["schedules"] = [{"name": name, "suspend": True}]
+        return body
+
+    space.apply(version("deploy"))
+    for body, words in (
+        (version("bakup"), 'Schedule "nightly" cannot run'),
+        (instance(when="0 25 * * *"), 'Parameter "when" has the cron line'),
+        (suspending("nigthly"), 'Did you mean "nightly"'),
+    ):
+        code, said = answer(space, body)
+        assert (code, words in said) == (1, True), said
+    assert answer(space, suspending("nightly")) == (0, "")
+
+
 def test_a_bad_schedule_is_refused_unless_it_is_already_stored(space):
     def scheduled(version="1", replicas=1, **fields):
         body = instance(version=version, replicas=replicas)
