@@ -628,13 +628,15 @@ spec:
                         type: string
                     stdin:
                       type: string
-                      description: The command's standard input.
+                      description: The command's standard input. That of a stream stays open afterwards.
                     type:
                       type: string
                       description: The parameter type as which a result is read. The default is `string`.
+                        An `array` or a `map` must be printed as JSON.
                     every:
                       type: string
-                      description: How often to run the command. The default is `30s`.
+                      description: How often to run the command. The default is `30s`. For a stream, how
+                        often to send it `stdin`, or an empty line, again.
                     stream:
                       type: boolean
                       description: Whether the command keeps running, and each line that it prints is

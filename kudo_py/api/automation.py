@@ -23,11 +23,13 @@ class Probe(Model):
     command: tuple[str, ...] | None = None
     """The program and its arguments. They are not run in a shell."""
     stdin: str = ""
-    """The command's standard input."""
+    """The command's standard input. That of a stream stays open afterwards."""
     type: str = ""
-    """The parameter type as which a result is read. The default is `string`."""
+    """The parameter type as which a result is read. The default is `string`. An `array` or a
+    `map` must be printed as JSON."""
     every: str = ""
-    """How often to run the command. The default is `30s`."""
+    """How often to run the command. The default is `30s`. For a stream, how often to send it
+    `stdin`, or an empty line, again."""
     stream: bool = False
     """Whether the command keeps running, and each line that it prints is a result."""
     timeout: str = ""

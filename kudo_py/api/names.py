@@ -4,6 +4,7 @@ import re
 
 DNS_LABEL = re.compile("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 OBJECT_NAME = re.compile("[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
+LABEL_KEY = re.compile(r"([-a-z0-9.]{1,253}/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 _NAME = re.compile(rf"{DNS_LABEL.pattern}(\.{DNS_LABEL.pattern})*")
 _MAX_NAME_LENGTH = 63  # Names of operators and Instances are also used as labels.

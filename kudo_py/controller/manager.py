@@ -6,6 +6,8 @@ from kudo_py.controller.cache.caches import Caches
 from kudo_py.controller.cache.commands import AllCommands
 from kudo_py.controller.cache.memory import Memories
 from kudo_py.controller.metrics import Metrics
+from kudo_py.controller.probes.instance_probes import AllProbes
+from kudo_py.controller.probes.metrics import ProbeCollector, ResultCounter
 from kudo_py.controller.runtime.cel import CelEvaluator
 from kudo_py.controller.runtime.clock import RequeueTimers
 from kudo_py.controller.runtime.error_reports import ErrorReports
@@ -66,3 +68,5 @@ class Manager:
         self.charts: SizedCache[list[Manifest]] = SizedCache(16 * MIB)
         self.memory = Memories()
         self.commands = AllCommands(queue, self.caches.instances)
+        self.probes = AllProbes(queue, self.caches.instances, ResultCounter(metrics.registry))
+        metrics.registry.register(ProbeCollector(self.probes))

@@ -61,7 +61,7 @@ class Metrics:
 
     def count_request(self, method: str, code: int) -> None:
         self._requests.labels(method, code).inc()
-        if not (HTTPStatus.OK <= code < HTTPStatus.MULTIPLE_CHOICES or code in _EXPECTED):
+        if not (0 < code < HTTPStatus.MULTIPLE_CHOICES or code in _EXPECTED):
             self._errors.labels(code).inc()
 
     def count_run(self, run: Run, parsed_version: ParsedVersion | None) -> None:

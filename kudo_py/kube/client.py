@@ -187,10 +187,14 @@ class Client:
                         yield decode(line.decode())
 
     def socket(
-        self, path: str, query: Query, protocol: str
+        self, path: str, query: Query, protocol: str, heartbeat: float | None = None
     ) -> AbstractAsyncContextManager[aiohttp.ClientWebSocketResponse]:
-        """Open a WebSocket. It counts as a write, since it may run a command."""
-        return self._connection.socket(path, query, self._identity, protocol, self._guard)
+        """Open a WebSocket. It counts as a write, since it may run a command.
+
+        After `heartbeat` seconds of silence it sends a ping, and closes unless that is answered.
+        """
+        identity, guard = self._identity, self._guard
+        return self._connection.socket(path, query, identity, protocol, guard, heartbeat)
 
     async def renew(self, stale: Credentials) -> Credentials:
         """Reload the credentials, unless another request has already replaced `stale`."""

@@ -28,6 +28,7 @@ RequestCounter = Callable[[str, int], None]
 
 # The API server of a large cluster can take a minute to read its roles.
 _STARTUP_SECONDS = 120
+_READY_SECONDS = 10
 
 
 class Connection:
@@ -115,6 +116,7 @@ class Connection:
         headers: Mapping[str, str],
         protocol: str,
         guard: Callable[[], None],
+        heartbeat: float | None,
     ) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
         """Open a WebSocket on a new connection.
 
@@ -135,6 +137,7 @@ class Connection:
                     socket = await session.ws_connect(
                         URL(credentials.server + path, encoded=True).with_query(query),
                         protocols=[protocol],
+                        heartbeat=heartbeat,
                         headers=credentials.headers(headers),
                         ssl=credentials.tls,
                         proxy=credentials.proxy,
@@ -143,6 +146,8 @@ class Connection:
                     self._tally("CONNECT", error.code)
                     if error.code == HTTPStatus.UNAUTHORIZED:
                         await self.renew(credentials)  # For the caller's next try.
+                    if error.forbidden and time.monotonic() < self._may_be_starting_until:
+                        await self._require_ready(aiohttp.ClientTimeout(total=_READY_SECONDS))
                     raise
                 self._tally("CONNECT", HTTPStatus.SWITCHING_PROTOCOLS)
                 async with socket:

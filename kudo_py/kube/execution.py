@@ -39,10 +39,24 @@ _LOST_BY_A_PROXY = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
 
 
 @dataclass(frozen=True)
+class Streaming:
+    """The settings of a command that is meant to keep running.
+
+    Its standard input stays open until the connection ends, which nothing else would tell it.
+    """
+
+    repeat_seconds: float
+    """How often to send the input again, or 0 for never."""
+    heartbeat_seconds: float
+    """How long it may be silent before the node must show that the connection is alive."""
+
+
+@dataclass(frozen=True)
 class Command:
     container: str
     arguments: Sequence[str]
     stdin: bytes = b""
+    streaming: Streaming | None = None
 
 
 @dataclass
@@ -60,6 +74,9 @@ class Transcript:
         stream += data
         del stream[: -self.kept_bytes]
         self.output_bytes += len(data) if channel == STDOUT else 0
+
+    async def wait_for_room(self) -> None:
+        """Return when more output may be read. A subclass may so slow the command down."""
 
 
 class OutcomeUnknownError(UnreachableError):
@@ -98,20 +115,23 @@ async def run(
 
     After any error but `OutcomeUnknownError`, the command has certainly not started.
     """
+    streaming = command.streaming
+    channels = ["stdout", "stderr", *(["stdin"] if command.stdin or streaming else [])]
     query: Query = {
         "container": command.container,
         "command": list(command.arguments),
-        **dict.fromkeys(["stdout", "stderr", *(["stdin"] if command.stdin else [])], "1"),
+        **dict.fromkeys(channels, "1"),
     }
-    protocol = CLOSING_PROTOCOL if command.stdin else PROTOCOL
+    protocol = CLOSING_PROTOCOL if command.stdin and not streaming else PROTOCOL
+    heartbeat = streaming.heartbeat_seconds if streaming else None
     try:
         async with (
             asyncio.timeout(_TIMEOUT_SECONDS) as deadline,
-            client.socket(f"{pod_path}/exec", query, protocol) as socket,
+            client.socket(f"{pod_path}/exec", query, protocol, heartbeat) as socket,
         ):
             deadline.reschedule(None)
             transcript.connected.set()
-            sending = asyncio.create_task(_send_input(socket, command.stdin))
+            sending = asyncio.create_task(_send_input(socket, command))
             try:
                 return await _receive_output(socket, transcript, max_bytes)
             finally:
@@ -124,13 +144,21 @@ async def run(
         raise OutcomeUnknownError(str(error)) from error
 
 
-async def _send_input(socket: "ClientWebSocketResponse", stdin: bytes) -> None:
+async def _send_input(socket: "ClientWebSocketResponse", command: Command) -> None:
     import aiohttp
 
-    with suppress(ConnectionError, aiohttp.ClientError):  # The receiver will report how it ended.
+    stdin, streaming = command.stdin, command.streaming
+
+    async def send() -> None:
         for start in range(0, len(stdin), _CHUNK_BYTES):
             await socket.send_bytes(bytes([STDIN]) + stdin[start : start + _CHUNK_BYTES])
-        if stdin:
+
+    with suppress(ConnectionError, aiohttp.ClientError):  # The receiver will report how it ended.
+        await send()
+        while streaming and streaming.repeat_seconds:
+            await asyncio.sleep(streaming.repeat_seconds)
+            await send()
+        if stdin and not streaming:
             await socket.send_bytes(bytes([CLOSE, STDIN]))
         # Keeps proxies from closing a quiet connection, and lets TCP find a dead one. No answer
         # is demanded, since none comes while input waits for the command to read it.
@@ -152,6 +180,7 @@ async def _receive_output(
             return _exit_status(data)
         if channel in (STDOUT, STDERR):
             transcript.add(channel, data)
+            await transcript.wait_for_room()
         if max_bytes and transcript.output_bytes > max_bytes:
             return None
     raise UnreachableError("The connection to the container ended before its command did.")

@@ -5,6 +5,7 @@ from kudo_py.controller.cache.failed_creates import FailedCreates
 from kudo_py.controller.cache.missing_kinds import MissingKinds
 from kudo_py.controller.cache.objects import ManagedObjects
 from kudo_py.controller.cache.plan_runs import PlanRuns
+from kudo_py.controller.cache.pod_changes import PodChanges
 from kudo_py.controller.cache.predicates import PredicateCache
 from kudo_py.controller.cache.reference_watches import ReferenceWatches
 from kudo_py.controller.cache.shards import Shards
@@ -43,6 +44,7 @@ class Caches:
         self.missing_kinds = MissingKinds(discovery, self.objects, dependents)
         self.snapshots = Snapshots(client, pool, self.instances, self.operator_versions, tenancy)
         self.reference_watches = ReferenceWatches(pool, dependents)
+        self.pod_changes = PodChanges(pool, dependents, namespace)
         self.failed_creates = FailedCreates(pool, dependents)
         self.autoscalers = Autoscalers(pool, discovery, dependents, namespace)
         self.shards = Shards(pool, dependents, home)
@@ -73,6 +75,7 @@ class Caches:
         self.objects.stop()
         self.snapshots.stop()
         self.reference_watches.stop()
+        self.pod_changes.stop()
         self.failed_creates.stop()
         self.autoscalers.stop()
         self.late_binding_classes.stop()

@@ -24,6 +24,7 @@ async def run_instance_controller(manager: Manager) -> None:
     """Reconcile Instances until cancelled."""
     async with AsyncExitStack() as afterwards, asyncio.TaskGroup() as tasks:
         afterwards.callback(manager.commands.drop_all)
+        afterwards.callback(manager.probes.stop_all)
         afterwards.callback(manager.errors.clear_all)
         tasks.create_task(manager.timers.run_forever())
         tasks.create_task(manager.caches.snapshots.sweep_forever())
@@ -73,4 +74,5 @@ class InstanceReconciler(Reconciler):
 
     def after_reconcile(self, key: Key) -> None:
         self._manager.commands.sweep(key)
+        self._manager.probes.sweep(key)
         self._manager.memory.forget_if_empty(key)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from kudo_py.api.operator_version import OperatorVersionSpec
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import steps_of
+from kudo_py.engine.spec import probes
 from kudo_py.engine.spec.task_declaration import (
     FieldType,
     Path,
@@ -84,6 +85,8 @@ def all_fields(spec: OperatorVersionSpec, kinds: TaskDeclarations) -> Iterator[I
         values = {"value": output.value, "default": output.default}
         yield from starmap(Inline, texts_in(values, ("outputs", index)))
     yield from _health_rules(spec)
+    for index in range(len(spec.probes)):
+        yield from starmap(Inline, probes.jinja_fields(spec, index))
     for index, patch in enumerate(spec.patches):
         yield from starmap(Inline, texts_in(patch.target.name, patch_target_path(index)))
     for name, plan in (spec.plans or {}).items():

@@ -11,7 +11,7 @@ from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, MAX_STEPS
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.constraints import is_constrained
 from kudo_py.engine.parameters.values import BadValueError
-from kudo_py.engine.spec import health_rules, imports, inline, outputs
+from kudo_py.engine.spec import health_rules, imports, inline, outputs, probes
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ROLLBACK, ParsedVersion
 from kudo_py.errors import suggest
 
@@ -74,6 +74,8 @@ def _capacity_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
 
 
 def _automation_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
+    for path, problem in probes.declaration_problems(parsed_version.spec):
+        yield Fault(path, problem)
     if parsed_version.spec.checks or parsed_version.spec.triggers:
         from kudo_py.engine.spec import automation
 

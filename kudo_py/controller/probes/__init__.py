@@ -1,0 +1,1 @@
+"""Runs the commands of probes, outside the reconcile workers, and keeps their results."""
