@@ -15,8 +15,12 @@ _TASK_VARIABLES = ("self", "params", "inputs", "outputs", "item")
 _COMPILE_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))?$", re.MULTILINE)
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
 _NO_OVERLOAD = re.compile(r"No matching overloads found : (.*)")
-_MEMBER = re.compile(r"""(?<![\w."'])(params|inputs|outputs)\b(?:\.(\w+)\b(?!\())?""")
-_USE_KINDS: dict[str, UseKind] = {"params": "optional", "inputs": "input", "outputs": "output"}
+# Strings and comments are matched only to pass over them.
+_MEMBER = re.compile(
+    r"""(?<![\w.])(params|inputs|outputs)\b(?:\.\??(\w+)\b(?!\()|\[\??["']([^"'\\]+)["']\])?"""
+    r"""|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*"""
+)
+_USE_KINDS: dict[str, UseKind] = {"params": "parameter", "inputs": "input", "outputs": "output"}
 _TOO_MANY_ITERATIONS = "its loops pass CEL's limit of 10,000 turns. Nest fewer of them."
 
 
@@ -37,7 +41,9 @@ class Conditions:
     def uses(self, name: str, context: Context) -> list[Use]:
         self.check(name)
         members = _MEMBER.findall(self._files[name])
-        return [Use(_USE_KINDS[owner], key or ANY, 1) for owner, key in members]
+        return [
+            Use(_USE_KINDS[owner], field or key or ANY, 1) for owner, field, key in members if owner
+        ]
 
     def evaluate_condition(self, name: str, variables: dict[str, Any]) -> bool | str:
         """Return whether the condition is true, or else why it cannot be evaluated yet."""

@@ -1,8 +1,8 @@
 """Sends rendering jobs to the workers, and tells a template's error from a worker's failure."""
 
 import signal
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from kudo_py.render import limits
@@ -102,9 +102,13 @@ class Renderer:
                 errors.append(error)
         return errors
 
-    async def uses(self, templates: TemplateSet, name: str) -> list[Use]:
-        """Return what a template refers to, in every branch. Raises what `check` would list."""
-        (only,) = await self._run(_Job("uses", templates, [name], _BLANK), "")
+    async def uses(self, templates: TemplateSet, name: str, **declared: Iterable[str]) -> list[Use]:
+        """Return what a template refers to, in every branch. Raises what `check` would list.
+
+        `declared` has the keys of maps such as `params`, to suggest for a name that is not defined.
+        """
+        maps: dict[str, Any] = {owner: dict.fromkeys(keys) for owner, keys in declared.items()}
+        (only,) = await self._run(_Job("uses", templates, [name], replace(_BLANK, **maps)), "")
         found: Any = only.body
         return [Use(*each) for each in found]
 

@@ -14,6 +14,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import Model
 from kudo_py.engine.parameters.values import shown
 from kudo_py.errors import dotted, suggest
+from kudo_py.packages.files import advice
 from kudo_py.packages.files.findings import Finding, PackageError
 
 M = TypeVar("M", bound=Model)
@@ -57,7 +58,9 @@ class SourceFile:
                 allow_duplicates=self.forgiving,
             )
         except kyaml.YamlError as error:
-            raise PackageError([Finding(self.path, error.line or 0, error.problem)]) from None
+            line = "".join(self.text.splitlines()[error.line - 1 : error.line])
+            problem = advice.for_unquoted_jinja(line) or error.problem
+            raise PackageError([Finding(self.path, error.line or 0, problem)]) from None
 
     def finding(self, location: Location, message: str) -> Finding:
         """Return a finding at the line of the field at `location`."""
@@ -173,7 +176,7 @@ class _KeyFilter:
                 problem = (
                     f'The key "{key}" is in the wrong case.' if name else f'Unknown key "{key}".'
                 )
-                message = f"{problem} {suggest(key, fields)}"
+                message = f"{problem} {advice.for_unknown_key(key, model) or suggest(key, fields)}"
                 self.unknown_keys.append(self._source.finding((*at, key), message))
             if name and item is not None:
                 known[name] = self.known_part(item, fields[name], (*at, key))

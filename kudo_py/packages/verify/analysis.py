@@ -16,6 +16,7 @@ from kudo_py.render import Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY, Use
 from kudo_py.tasks.rendering.template_context import template_set
+from kudo_py.tasks.simulation.simulated_outputs import recorded_names
 
 
 class TemplateProblem(NamedTuple):
@@ -94,11 +95,17 @@ class TemplateAnalysis:
 
 
 async def analyse_templates(contents: PackageContents, renderer: Renderer) -> TemplateAnalysis:
-    templates = template_set(contents.parsed_version)
+    parsed_version = contents.parsed_version
+    templates = template_set(parsed_version)
+    inputs = [each.name for plan in parsed_version.plans.values() for each in plan.inputs]
+    outputs = [each.name for each in parsed_version.spec.outputs]
+    outputs += (name for task in parsed_version.spec.tasks for name in recorded_names(task) if name)
     uses, syntax_errors = {}, {}
     for name in templates.files:
         try:
-            uses[name] = await renderer.uses(templates, name)
+            uses[name] = await renderer.uses(
+                templates, name, params=parsed_version.parameters, inputs=inputs, outputs=outputs
+            )
         except RenderError as error:
             syntax_errors[name] = error
     return TemplateAnalysis(contents, uses, syntax_errors)

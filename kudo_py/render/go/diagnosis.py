@@ -10,6 +10,11 @@ UNCLOSED_BLOCK = "this block is never closed. Add an {{ end }}."
 _WITHHELD = ("env", "expandenv", "getHostByName")
 _FOR_PATHS = ("base", "dir", "clean", "ext", "isAbs")
 _HELM_ONLY = ("include", "tpl", "required", "lookup", "fromYaml", "toToml")
+_HELM_FIELDS = {
+    "Values": ".Params",
+    "Release": ".Name or .Namespace",
+    "Chart": ".OperatorName, .OperatorVersion or .AppVersion",
+}
 
 
 def unknown_function(name: str, known: Iterable[str]) -> str:
@@ -41,4 +46,11 @@ def unknown_key(path: str, key: str, known: Iterable[str]) -> str:
         return f'there is no parameter "{key}". {suggest(key, known)}'
     if path.endswith(".Pipes"):
         return f'no Pipe task of this plan has the key "{key}". {suggest(key, known)}'
-    return f'{path or "the dot"} has no key "{key}". {suggest(key, known)}'
+    hint = ("" if ".Params" in path else for_helm_field(key)) or suggest(key, known)
+    return f'{path or "the dot"} has no key "{key}". {hint}'
+
+
+def for_helm_field(name: str) -> str:
+    """Return what to write in place of a field of Helm's, or "" if it is none."""
+    ours = _HELM_FIELDS.get(name)
+    return f"It is Helm's. In a KUDO package, write {ours}." if ours else ""

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from gotpl.parse import nodes
 
 from kudo_py.errors import suggest
+from kudo_py.render.go.diagnosis import for_helm_field
 from kudo_py.render.go.program import Program
 from kudo_py.render.uses import ANY, Use
 
@@ -122,7 +123,9 @@ class _UseFinder:
             case ("Pipes", name, *_):
                 self.uses.append(Use("pipe", name, line))
             case (name, *_) if name not in self._fields:
-                hint = suggest(f".{name}", (f".{each}" for each in self._fields))
+                hint = for_helm_field(name) or suggest(
+                    f".{name}", (f".{each}" for each in self._fields)
+                )
                 self.uses.append(Use("fault", f'there is no field ".{name}". {hint}', line))
 
     def _consume(self, value: _Path, position: int) -> None:

@@ -1,39 +1,53 @@
 """Error messages for Jinja templates, with advice for authors used to Helm, KUDO or Ansible."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from jinja2.environment import TemplateModule
 
 from kudo_py.errors import suggest
+from kudo_py.render.jinja import equivalents
 
 _INDENT_HAS_BRACKETS = "a filter's arguments go in brackets, as in indent(4)."
-_QUOTE_NOT_NEEDED = (
-    'quoting is not needed: a string stays a string. To make text of a number, write "{{ value }}".'
+_GO_ACTION = re.compile(
+    r"\{\{-?\s*(?:[.$]|/\*|(?:if|range|with|end|include|define|toYaml)\b|\w+ +[.$])"
 )
-_BY_FILTER = {
-    "quote": _QUOTE_NOT_NEEDED,
-    "squote": _QUOTE_NOT_NEEDED,
-    "nindent": "nindent is not needed: a value arrives whole, and a list or a map needs no "
-    'to_yaml. Write "key: {{ value }}". In a block scalar, or for a macro, use indent().',
-    "toYaml": 'toYaml is not needed: write "key: {{ value }}". For YAML as text, use to_yaml.',
-    "safe": "safe is not needed: nothing is escaped. To read text as YAML, use from_yaml.",
-    "random": "there is no random: a template must give the same objects every time.",
-    "required": 'there is no required: declare the parameter as required, or call fail("why").',
-    "trunc": "there is no trunc. For a name use short_name; for other text, value[:63].",
-    "bool": 'there is no bool: declare the parameter with "type: boolean".',
-}
-_GO_ACTION = re.compile(r"\{\{-?\s*(?:[.$]|/\*|(?:if|range|with|end|include|define|toYaml)\b)")
-_FILTER = re.compile(r"\|\s*(\w+)")
+_FILTER = re.compile(r"(?:\||\{\{-?)\s*(\w+)")
+_GO_FIELD = re.compile(r"(?<![\w)\]])\.([A-Z]\w*)(\.\w+)?")
+_NESTED_BRACES = re.compile(r"\{[{%][^{}]*\{\{")
+DROP_THE_BRACES = "this is an expression already, so drop the {{ }} inside it."
 
 
 def unknown_filter(name: str, known: Iterable[str]) -> str:
-    return _BY_FILTER.get(name) or f'there is no filter "{name}". {suggest(name, known)}'
+    return equivalents.FILTERS.get(name) or f'there is no filter "{name}". {suggest(name, known)}'
 
 
 def unknown_test(name: str, known: Iterable[str]) -> str:
-    return f'there is no test "{name}". {suggest(name, known)}'
+    return equivalents.TESTS.get(name) or f'there is no test "{name}". {suggest(name, known)}'
+
+
+def undefined_name(name: str, variables: Mapping[str, Any], known: Iterable[str]) -> str:
+    """Describe a name that is not defined. `known` are the names besides the `variables`."""
+    members = {
+        member.casefold(): f"{owner}.{member}" if member.isidentifier() else f"{owner}['{member}']"
+        for owner in ("outputs", "args", "inputs", "params")
+        for member in variables.get(owner) or ()
+    }
+    if name.casefold() not in members and (
+        advice := equivalents.FUNCTIONS.get(name) or equivalents.FILTERS.get(name)
+    ):
+        return advice
+    spellings = members | {each.casefold(): each for each in (*variables, *known)}
+    nearest = get_close_matches(name.casefold()[:100], spellings, n=1)
+    meant = (
+        members.get(name.casefold())
+        or equivalents.VARIABLES.get(name)
+        or (nearest and spellings[nearest[0]])
+    )
+    hint = f'Did you mean "{meant}"?' if meant else suggest(name, [*variables, *known])
+    return f'"{name}" is not defined. {hint}'
 
 
 def missing_member(owner: Any, key: Any, spelling: str) -> str:
@@ -64,15 +78,30 @@ def missing_member(owner: Any, key: Any, spelling: str) -> str:
 
 def bad_syntax(message: str, line: str) -> str:
     problem = f"not valid Jinja ({message.rstrip('.')})."
-    if _GO_ACTION.search(line):
+    by_name = equivalents.FILTERS | equivalents.FUNCTIONS | {"indent": _INDENT_HAS_BRACKETS}
+    advice = next(filter(None, map(by_name.get, _FILTER.findall(line))), "")
+    also = f" Also, {advice}" if advice else ""
+    if _GO_ACTION.search(line) or ("{{" in line and _in_jinja(line)):
+        example = _in_jinja(line) or "{{ .Values.x }} is {{ params.x }}"
         return (
-            f"{problem} This looks like a Go template: {{{{ .Params.X }}}} is {{{{ params.X }}}} "
-            "here. To keep such text as it is, put it between {% raw %} and {% endraw %}."
+            f"{problem} This looks like a Go template: {example} here.{also} "
+            "To keep such text as it is, put it between {% raw %} and {% endraw %}."
         )
-    for name in _FILTER.findall(line):
-        if advice := (_BY_FILTER | {"indent": _INDENT_HAS_BRACKETS}).get(name):
-            return f"{problem} Also, {advice}"
+    if _NESTED_BRACES.search(line):
+        return f"{problem} Between braces, {DROP_THE_BRACES}"
+    if also:
+        return problem + also
     return (
         f"{problem} Check that each tag, bracket and quote is closed, and put text that is not "
         "meant for Jinja between {% raw %} and {% endraw %}."
     )
+
+
+def _in_jinja(line: str) -> str:
+    """Return what the line's first field of Helm's or KUDO's is called here, if it has one."""
+    for owner, member in _GO_FIELD.findall(line):
+        if ours := equivalents.VARIABLES.get(owner + member):
+            return f".{owner}{member} is {ours}"
+        if (ours := equivalents.VARIABLES.get(owner)) in ("params", "pipes"):
+            return f".{owner}{member} is {ours}{member}"
+    return ""

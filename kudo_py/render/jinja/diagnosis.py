@@ -9,10 +9,9 @@ import jinja2
 from jinja2 import nodes
 from jinja2.sandbox import MAX_RANGE
 
-from kudo_py.errors import suggest
 from kudo_py.render import limits
 from kudo_py.render.errors import RenderError, UsageError
-from kudo_py.render.jinja.advice import bad_syntax
+from kudo_py.render.jinja.advice import bad_syntax, undefined_name
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.snippets import no_such_template
 
@@ -28,8 +27,7 @@ def diagnose(
         return _syntax_error(error, error.name or rendering, environment)
     template, line = _innermost_position(error) or (rendering, None)
     if isinstance(error, jinja2.UndefinedError) and (name := _UNDEFINED_NAME.fullmatch(str(error))):
-        advice = _suggest_name(name[1], template, environment, variables)
-        return RenderError(template, line, f'"{name[1]}" is not defined. {advice}')
+        return RenderError(template, line, _undefined(name[1], template, environment, variables))
     return RenderError(template, line, _problem(error, environment))
 
 
@@ -50,18 +48,16 @@ def _innermost_position(error: Exception) -> tuple[str, int] | None:
     return None
 
 
-def _suggest_name(
+def _undefined(
     name: str, template: str, environment: Environment, variables: Mapping[str, Any]
 ) -> str:
-    for parameter in variables["params"]:
-        if parameter.casefold() == name.casefold():
-            return f'Did you mean "params.{parameter}"?'
     tree = environment.parse(environment.files[template])
     own = {each.name for each in tree.find_all(nodes.Name) if each.ctx != "load"}
     own |= {each.name for each in tree.find_all(nodes.Macro)}
-    if name in own:
-        return "What is set inside a loop or a macro ends with it: keep it in a namespace()."
-    return suggest(name, [*variables, *environment.globals, *sorted(own)])
+    if name in own and name not in variables["params"]:
+        advice = "What is set inside a loop or a macro ends with it: keep it in a namespace()."
+        return f'"{name}" is not defined. {advice}'
+    return undefined_name(name, variables, [*environment.globals, *sorted(own - {name})])
 
 
 def _problem(error: Exception, environment: Environment) -> str:

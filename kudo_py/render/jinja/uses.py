@@ -1,5 +1,6 @@
 """What a Jinja template refers to."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 from jinja2 import TemplateSyntaxError, nodes
 
 from kudo_py.errors import suggest
-from kudo_py.render.jinja.advice import missing_member
+from kudo_py.render.jinja.advice import missing_member, undefined_name
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.snippets import VERSIONS, no_such_template, source_of
 from kudo_py.render.uses import ANY, MAPS, Use
 
 _JINJA_VARIABLES = ("loop", "caller", "varargs", "kwargs", "self", "super")
+_EXPRESSION_FIELD = re.compile(r"\(.*\](\.(when|forEach|need|ok)|\.spec\.until)\)")
 
 
 def uses_in(name: str, environment: Environment, variables: Mapping[str, Any]) -> list[Use]:
@@ -25,7 +27,10 @@ def uses_in(name: str, environment: Environment, variables: Mapping[str, Any]) -
         *([Use("parameter", ANY, 1)] if "params" in own else ()),
         *_templates(tree, environment),
         *_imports(tree, environment, environment.imports.keys() - {*own, *variables}),
-        *_undefined(tree, environment, {*known, *environment.globals, *_JINJA_VARIABLES}),
+        *_undefined(
+            tree, environment, variables, {*known, *environment.globals, *_JINJA_VARIABLES}
+        ),
+        *(_text_beside_braces(tree) if _EXPRESSION_FIELD.fullmatch(name) else ()),
     ]
 
 
@@ -110,7 +115,19 @@ def _exported_by(file: str, environment: Environment) -> set[str] | None:
     return {name for name in _defined_in(tree) if not name.startswith("_")}
 
 
-def _undefined(tree: nodes.Template, environment: Environment, known: set[str]) -> Iterator[Use]:
+def _text_beside_braces(tree: nodes.Template) -> Iterator[Use]:
+    """Find an expression such as `{{ size }} > 1`, which gives text, and so is always true."""
+    match tree.body:
+        case [nodes.Output(nodes=[_, _, *_] as parts)] if any(
+            isinstance(each, nodes.TemplateData) and each.data.strip() for each in parts
+        ):
+            problem = "what is outside the braces is only text. This is an expression already"
+            yield Use("fault", f"{problem}, so drop the {{{{ }}}}.", 1)
+
+
+def _undefined(
+    tree: nodes.Template, environment: Environment, variables: Mapping[str, Any], known: set[str]
+) -> Iterator[Use]:
     unknown = [each for each in tree.find_all(nodes.Name) if each.name not in known]
     # A file also sees the variables of one that includes or extends it.
     elsewhere: set[str] = set()
@@ -119,7 +136,7 @@ def _undefined(tree: nodes.Template, environment: Environment, known: set[str]) 
             elsewhere |= _defined_in(environment.parse(text))
     for each in unknown:
         if each.name not in elsewhere:
-            problem = f'"{each.name}" is not defined. {suggest(each.name, sorted(known))}'
+            problem = undefined_name(each.name, variables, sorted(known))
             yield Use("fault", problem, each.lineno)
 
 
