@@ -187,7 +187,7 @@ spec:
                     merge:
                       type: boolean
                       description: Whether a given map is merged with the default, instead of replacing
-                        it.
+                        it. A null removes a key.
                     trigger:
                       type: string
                       description: The plan to run when the value changes. The default is `update`, or
@@ -443,7 +443,7 @@ spec:
                           merge:
                             type: boolean
                             description: Whether a given map is merged with the default, instead of replacing
-                              it.
+                              it. A null removes a key.
                           trigger:
                             type: string
                             description: The plan to run when the value changes. The default is `update`,

@@ -42,7 +42,8 @@ class Parameter(Model):
     json_schema: Any = Field(None, alias="schema")
     """A JSON Schema that the value must match."""
     merge: bool = False
-    """Whether a given map is merged with the default, instead of replacing it."""
+    """Whether a given map is merged with the default, instead of replacing it. A null removes a
+    key."""
     trigger: str = ""
     """The plan to run when the value changes. The default is `update`, or else `deploy`."""
     secret: bool = False
@@ -57,6 +58,11 @@ class Parameter(Model):
     @property
     def is_secret(self) -> bool:
         return self.secret or self.generate
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether a given map may be only a part of the value, the rest being the default."""
+        return self.merge or (bool(self.chart_value) and self.value_type in ("", "map"))
 
 
 class Validation(Model):

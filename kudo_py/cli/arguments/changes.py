@@ -100,7 +100,8 @@ def prepare_upgrade(
     if completed and is_mid_upgrade(instance):
         known = new.name in (instance.spec.operator_version.name, completed.operator_version)
         problem = "" if known else _why_not_an_upgrade(last_completed or old, new)
-        values = _removed_by_upgrade(instance, completed, old) | values
+        removed = _removed_by_upgrade(instance, completed, old)
+        values = {name: new.as_given(name, value) for name, value in removed.items()} | values
     else:
         problem = _why_not_an_upgrade(old, new)
     if problem := problem or why_not_runnable(new, new.upgrade_plan):

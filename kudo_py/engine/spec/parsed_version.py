@@ -23,7 +23,7 @@ from kudo_py.engine.spec.conventions import CONVENTIONS, Conventions
 from kudo_py.engine.spec.detection import detect_engine, is_unrepeatable
 from kudo_py.engine.spec.imports import Imports
 from kudo_py.engine.spec.task_declaration import TaskDeclaration, TaskDeclarations, declaration_of
-from kudo_py.kyaml.layering import overlaid
+from kudo_py.kyaml.layering import as_patch, overlaid, patched
 
 DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"
 ROLLBACK = "rollback"
@@ -80,7 +80,8 @@ class ParsedVersion:
         defaults = {}
         for name, parameter in self.parameters.items():
             with suppress(BadValueError):
-                defaults[name] = read(parameter, parameter.default)
+                if parameter.value_type == "map" or not parameter.merge:
+                    defaults[name] = read(parameter, parameter.default)
         return defaults
 
     @cached_property
@@ -98,11 +99,25 @@ class ParsedVersion:
 
     def _value(self, parameter: Parameter, given: Any) -> Any:
         read = text_value if self.conventions.values_are_text else typed_value
+        if parameter.merge and not parameter.chart_value:
+            given = self._merged(parameter, given)
         value = read(parameter, given)
         if parameter.chart_value:
             value = overlaid(self.defaults.get(parameter.name), value)
         self._constraints.check(parameter, value)
         return value
+
+    def _merged(self, parameter: Parameter, given: Any) -> Any:
+        if parameter.value_type != "map":
+            raise BadValueError("has `merge`, which needs the type map.")
+        default, part = _as_map(parameter.default), _as_map(given)
+        return default if part is None else patched(default, part)
+
+    def as_given(self, name: str, value: Any) -> Any:
+        """Return what a spec must hold for a parameter to have this value again."""
+        parameter = self.settable.get(name)
+        is_patch = parameter and parameter.merge and not parameter.chart_value
+        return as_patch(self.defaults.get(name), value) if is_patch else value
 
     @cached_property
     def _constraints(self) -> Constraints:
@@ -175,6 +190,10 @@ class ParsedVersion:
 
     def is_serial(self, strategy: str) -> bool:
         return (strategy or self.conventions.strategy) == "serial"
+
+
+def _as_map(written: Any) -> Any:
+    return typed_value(Parameter(value_type="map"), written)
 
 
 def parse_snapshot(

@@ -31,11 +31,6 @@ def takes_anything(parameter: Parameter) -> bool:
     return bool(parameter.chart_value) and not parameter.value_type
 
 
-def is_merged(parameter: Parameter) -> bool:
-    """Return whether what is given may be only a part of the value, the rest being the chart's."""
-    return bool(parameter.chart_value) and parameter.value_type in ("", "map")
-
-
 def field_value(parameter: Parameter, given: Any) -> Any:
     """Convert a value to the type of its field.
 
@@ -92,9 +87,9 @@ def field_of(parameter: Parameter) -> Json:
     if takes_anything(parameter):
         return {ANYTHING: True}
     type_name = _JSON_TYPES.get(parameter.value_type, "string")
-    schema = {} if is_merged(parameter) else dict(parameter.json_schema or {})
+    schema = {} if parameter.is_merged else dict(parameter.json_schema or {})
     schema |= {key: value for key, value in parameter.to_json().items() if key in _SAME_WORDS}
-    if parameter.enum:
+    if parameter.enum and not parameter.merge:
         schema["enum"] = list(_members(parameter))
     if type_name == "string" and not is_required(parameter) and not parameter.default:
         schema |= _or_empty(schema)

@@ -24,7 +24,6 @@ from kudo_py.engine.typed.fields import (
     cel_name,
     default_of,
     field_of,
-    is_merged,
     is_required,
     needs_stored_default,
     why_unfit,
@@ -109,7 +108,7 @@ def _field(name: str, versions: Sequence[ParsedVersion], stored: Specs) -> Json:
     defaults = {canonical(default_of(each, name)) for each in having}
     # The server puts a default into every object, whatever its version, even as it reads one.
     is_common = default is not None and len(having) == len(versions) and len(defaults) == 1
-    is_needed = needs_stored_default(having[0], name) and not is_merged(parameter)
+    is_needed = needs_stored_default(having[0], name) and not parameter.is_merged
     if is_common and is_needed and all(name in spec for spec in stored.values()):
         field["default"] = default
     notes = {

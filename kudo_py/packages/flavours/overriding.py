@@ -6,7 +6,7 @@ from typing import Any
 
 from kudo_py.engine.spec import health_rules
 from kudo_py.errors import suggest
-from kudo_py.kyaml.layering import overlaid
+from kudo_py.kyaml.layering import overlaid, patched
 from kudo_py.packages.files.document import M, ParsedFile
 from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.flavours.source_map import FieldPath, SourceLocation, SourceMap
@@ -121,6 +121,10 @@ def _override_fields(
     changes = _set_fields(new)
     if isinstance(old, ParameterEntry) and old.chart_value and "default" in changes:
         changes["default"] = overlaid(old.default, changes["default"])  # As values files merge.
+    elif (
+        isinstance(old, ParameterEntry) and changes.get("merge", old.merge) and "default" in changes
+    ):
+        changes["default"] = patched(old.default, changes["default"])
     return old.replace(**changes)
 
 

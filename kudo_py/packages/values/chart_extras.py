@@ -61,7 +61,8 @@ def _locate(parsed_version: ParsedVersion, values: Json, name: str) -> tuple[lis
         return path_of(parameter.chart_value) if parameter.chart_value else [], values.get(name)
     if container := containing_parameter(parsed_version, name):
         parameter, inner = container
-        return path_of(parameter.chart_value) + inner, dig(values.get(parameter.name), inner)
+        path = path_of(parameter.chart_value) + inner if parameter.chart_value else []
+        return path, dig(values.get(parameter.name), inner)
     return path_of(name), dig(_extras(values), path_of(name))
 
 

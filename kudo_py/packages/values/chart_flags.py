@@ -1,4 +1,4 @@
-"""Handles a chart's values as Helm's users give them: `-p image.tag=2`, and files that merge."""
+"""Handles maps that merge as Helm's users give them: `-p image.tag=2`, and files that merge."""
 
 import re
 from collections.abc import Collection, Container
@@ -33,7 +33,7 @@ def containing_parameter(
     for length in range(len(path) - 1, 0, -1) if name not in parsed_version.parameters else ():
         keys = dotted(path[:length]), ".".join(path[:length])
         for parameter in filter(None, map(parsed_version.parameters.get, keys)):
-            if parameter.chart_value and parameter.value_type in ("", "map"):
+            if parameter.is_merged:
                 return parameter, path[length:]
     return None
 
@@ -53,7 +53,7 @@ def with_nested(
                 "as in -p 'ingress.hosts=[{host: a}]'."
             )
         value = (
-            parse_flag_value(written, dig(parameter.default, path))
+            parse_flag_value(written, dig(parsed_version.defaults.get(parameter.name), path))
             if name in flags
             else plain_value(written)
         )
@@ -86,7 +86,7 @@ def extract_secrets(parsed_version: ParsedVersion, values: Json, changed: Contai
 
 def with_nulls_in_text(parsed_version: ParsedVersion, values: Json) -> Json:
     """Give each map that has a null as YAML text, from which `kubectl apply` cannot drop it."""
-    maps = (each for each in parsed_version.spec.parameters if each.chart_value)
+    maps = (each for each in parsed_version.spec.parameters if each.is_merged)
     return values | {
         each.name: kyaml.dump(values[each.name])
         for each in maps

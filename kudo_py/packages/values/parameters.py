@@ -83,7 +83,7 @@ def updated_parameters(
 ) -> Json:
     """Return an Instance's parameters after setting `given` and removing `unset`.
 
-    A name may lead into a chart's map, as `image.tag` does.
+    A name may lead into a map that merges, as `image.tag` does.
     """
     others = {name: value for name, value in given.items() if is_extra(parsed_version, name)}
     from_files = {
@@ -168,7 +168,8 @@ def _as_for_helm(parsed_version: ParsedVersion, given: Json) -> Iterator[tuple[s
     for name, value in given.items():
         parameter = parsed_version.parameters.get(name)
         if parameter is None or not parameter.chart_value:
-            yield name, value
+            merges = parameter and parameter.merge and isinstance(value, FileValue)
+            yield name, replace(value, written=_merged_across_files(value)) if merges else value
         elif not isinstance(value, FileValue):
             is_typed = parameter.value_type or value == NULL or not isinstance(value, str)
             yield name, value if is_typed else parse_flag_value(value, parameter.default)

@@ -58,7 +58,11 @@ def parameters_to_preserve(
 def explicit_values(revision: Revision, parsed_version: ParsedVersion, without: set[str]) -> Json:
     """Return the values that were set explicitly, in the form that a spec holds them."""
     return {
-        name: stored_value(parsed_version.settable[name], value, parsed_version.conventions.engine)
+        name: stored_value(
+            parsed_version.settable[name],
+            parsed_version.as_given(name, value),
+            parsed_version.conventions.engine,
+        )
         for name, value in revision.parameters.items()
         if name in revision.explicit and name in parsed_version.settable.keys() - without
         if value is not None
