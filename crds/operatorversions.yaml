@@ -474,9 +474,9 @@ spec:
                         any other, and may not change what a lifecycle plan manages. A `preempt` run interrupts
                         the exclusive one at once.'
                     onFailure:
-                      type: string
                       description: The plan to run when this one fails, or `rollback` to return to the
-                        last completed revision.
+                        last completed revision. A list of these runs in order.
+                      x-kubernetes-preserve-unknown-fields: true
                     finally:
                       type: string
                       description: The plan to run after this one, whether it has completed, failed or

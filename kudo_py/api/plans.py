@@ -64,9 +64,9 @@ class Plan(Model):
     concurrency: Concurrency = "exclusive"
     """`exclusive` runs wait for each other. A `shared` run goes on beside any other, and may not
     change what a lifecycle plan manages. A `preempt` run interrupts the exclusive one at once."""
-    on_failure: str = ""
+    on_failure: Any = ""
     """The plan to run when this one fails, or `rollback` to return to the last completed
-    revision."""
+    revision. A list of these runs in order."""
     finally_plan: str = Field("", alias="finally")
     """The plan to run after this one, whether it has completed, failed or been cancelled."""
     strategy: str = ""
@@ -74,3 +74,9 @@ class Plan(Model):
     default is `serial` with Jinja and `parallel` with Go templates."""
     phases: tuple[Phase, ...] | None = None
     """The phases, in order."""
+
+    @property
+    def on_failure_plans(self) -> tuple[str, ...]:
+        """The names in `onFailure`, which may be one or a list."""
+        listed = self.on_failure if isinstance(self.on_failure, list) else [self.on_failure]
+        return tuple(each for each in listed if each and isinstance(each, str))

@@ -112,6 +112,11 @@ class Run(Model):
     lookups: bool = False
     """Whether the chart called `lookup`, so that only the render cache can repeat it."""
 
+    @property
+    def next_follow_up(self) -> str:
+        """The `onFailure` or `finally` plan that is next or running, once this run has ended."""
+        return (*self.on_failure, self.finally_plan)[0] if self.status.terminal else ""
+
 
 class Attempt(Model):
     """The progress towards a revision that has not completed."""

@@ -62,7 +62,7 @@ async def _preview_objects(dry_run: DryRunContext, target: DesiredState) -> Diff
             pruned := await _pruning_effects(dry_run, target, run_preview.run)
         ):
             sections.append(Section("No plan renders these any longer:", pruned))
-        dry_run.state.update(transitions.complete, target, dry_run.clock.now())
+        dry_run.state.update(transitions.complete, run_preview.run.uid, target, dry_run.clock.now())
     return _redacted_result(describer, sections, has_changes=True)
 
 

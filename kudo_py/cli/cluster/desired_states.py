@@ -18,7 +18,11 @@ async def desired_state_for_plan(
     desired = await resolve_desired_state(cluster, instance)
     attempt = attempt_for(status, desired) if isinstance(desired, DesiredState) else None
     target = desired if isinstance(desired, DesiredState) else None
-    if target is None or (attempt and attempt.failure and attempt.remaining[0] != plan):
+    declared = target.parsed_version.plans.get(plan) if target else None
+    goes_first = declared is not None and declared.concurrency != "exclusive"
+    if target is None or (
+        attempt and (attempt.failure or goes_first) and attempt.remaining[0] != plan
+    ):
         parsed_version = (
             await cluster.version_for_revision(status.completed) if status.completed else None
         )
@@ -27,7 +31,7 @@ async def desired_state_for_plan(
             if parsed_version and status.completed
             else None
         )
-        target = desired_state_for_request(status, DecisionInputs(desired, installed))
+        target = desired_state_for_request(status, DecisionInputs(desired, installed), plan)
     if target is None:
         why = desired.message if isinstance(desired, Blocker) else ""
         raise KudoError(f'Instance "{instance.metadata.name}" cannot run a plan now. {why}')

@@ -51,8 +51,10 @@ async def mirror(manager: Manager, instance: Instance) -> None:
     for cached in _cached_for(manager, instance.metadata):
         if not _owning_instances(cached):
             await _write_metadata(manager, cached, instance)
-    for cached in _cached_for(manager, instance.metadata):
-        await _write_status(manager, cached.plan_run, instance)
+    queue = plan_runs_of(manager, instance.metadata)
+    ahead = plan_runs.runs_ahead(instance.status, queue) if queue else {}
+    for plan_run in queue:
+        await _write_status(manager, plan_run, instance, ahead.get(plan_run.metadata.uid, ""))
     for cached in _cached_for(manager, instance.metadata):
         await _write_metadata(manager, cached, instance)
 
@@ -169,13 +171,15 @@ async def _patch_metadata(manager: Manager, plan_run: PlanRun, changes: Json) ->
     await _write(manager, plan_run, manager.client.merge(_path(plan_run), patch))
 
 
-async def _write_status(manager: Manager, plan_run: PlanRun, instance: Instance | None) -> None:
+async def _write_status(
+    manager: Manager, plan_run: PlanRun, instance: Instance | None, ahead: str = ""
+) -> None:
     path, generation = _path(plan_run), plan_run.metadata.generation
     if plan_run.has_ended:
         if plan_run.status.observed_generation != generation:
             seen = {"metadata": _guard(plan_run), "status": {"observedGeneration": generation}}
             await _write(manager, plan_run, manager.client.merge(f"{path}/status", seen))
-    elif (status := plan_runs.status_of(plan_run, instance, now())) != plan_run.status:
+    elif (status := plan_runs.status_of(plan_run, instance, now(), ahead)) != plan_run.status:
         version = plan_run.metadata.resource_version
         await _write(manager, plan_run, manager.client.set_status(path, status.to_json(), version))
 

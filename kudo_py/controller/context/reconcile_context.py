@@ -24,7 +24,6 @@ from kudo_py.controller.values import retained_values
 from kudo_py.controller.values.own_secrets import OwnSecret
 from kudo_py.controller.values.render_cache import RenderCache
 from kudo_py.controller.values.resolver import ValueResolver
-from kudo_py.engine.runs import transitions
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import DriftReport
@@ -124,7 +123,7 @@ async def _check_retained_secret(
     is_new: bool,
 ) -> None:
     """Check that a chart's random values may be kept in this Secret, and record its identity."""
-    is_first = kept.body is None and transitions.active(state.status).number == 1
+    is_first = kept.body is None and state.status.runs[0].number == 1
     operator = parsed_version.spec.operator.name
     try:
         identity = await retained_values.check_secret(

@@ -1,11 +1,11 @@
-"""Runs the plans that an Instance needs, one after another."""
+"""Has `decide` choose the runs of an Instance, and advances each of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from kudo_py.api.revisions import Revision
-from kudo_py.api.runs import Cause
+from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.context import plan_run_sync
 from kudo_py.controller.context.reconcile_context import ReconcileContext
@@ -13,38 +13,45 @@ from kudo_py.controller.instance import volumes
 from kudo_py.controller.runs import cancelling, earlier_runs, in_flight, inventory_sync, rollback
 from kudo_py.controller.runs.driver import RunDriver
 from kudo_py.controller.runtime.clock import now
-from kudo_py.engine.base.outcome import Outcome
-from kudo_py.engine.runs import rotation
+from kudo_py.engine.base.outcome import Outcome, worst
+from kudo_py.engine.runs import records, rotation
 from kudo_py.engine.runs.plan_execution import has_new_request
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
-from kudo_py.engine.triggers import plan_runs
-from kudo_py.engine.triggers.decide import decide, desired_state_of_run, next_due_at
+from kudo_py.engine.triggers import active_runs, follow_ups, plan_runs, recovery
+from kudo_py.engine.triggers.decide import decide
 from kudo_py.engine.triggers.proposals import DecisionInputs
 
 
 async def run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome:
-    """Choose a run and advance it, until one has to wait or none is left."""
+    """Start and advance runs, until each has to wait or none is left."""
+    waits: dict[int, Outcome] = {}
     while True:
         await inventory_sync.sync(ctx)
         await _record_ended_plan_runs(ctx)
         inputs = await _decision_inputs(ctx, desired)
-        before = ctx.state.status.run
+        number = records.next_number(ctx.state.status)
         await cancelling.apply_decision(ctx, partial(_decide, ctx, inputs))
-        run, target = ctx.state.active_run, desired_state_of_run(ctx.state.instance, inputs)
-        if run is None or target is None:
-            if run is None and ctx.state.status.run != before:  # It failed as it started.
-                continue
-            return await earlier_runs.await_leftover_work(ctx)
-        if run.plan_run and (before is None or before.uid != run.uid):
-            await ctx.store.flush()
-            await plan_run_sync.mirror(ctx.manager, ctx.state.instance)
-        if run.cause is Cause.ROLLBACK:
-            outcome = await rollback.advance(ctx, target, run)
-        else:
-            outcome = await RunDriver(ctx, target, run).advance()
-        if (active := ctx.state.active_run) and active.uid == run.uid:
-            return outcome
-        await volumes.sync(ctx)  # The claims that it has picked up say what must not run again.
+        has_started = records.next_number(ctx.state.status) != number
+        if has_started:
+            await _record_start(ctx)
+        runnable = active_runs.to_advance(ctx.state.instance, inputs)
+        if due := next(((run, to) for run, to in runnable if run.number not in waits), None):
+            run, target = due
+            waits[run.number] = await _advance(ctx, run, target)
+            if not records.is_active(ctx.state.status, run.uid):
+                waits.clear()  # Another run may have waited for something of this one's.
+                await volumes.sync(ctx)  # The claims that it picked up say what must not run again.
+            elif _is_alone(ctx):
+                break
+        elif not has_started:
+            break
+    status = ctx.state.status
+    if moment := active_runs.next_review_at(status, now()):
+        ctx.clock.requeue_at(moment)
+    outcomes = [waits[run.number] for run in status.active_runs if run.number in waits]
+    if not outcomes or any(run.cancelled_at for run in status.active_runs):
+        outcomes.append(await earlier_runs.stop_leftover_work(ctx))
+    return worst(outcomes)
 
 
 async def decide_when_due(ctx: ReconcileContext, desired: DesiredState) -> None:
@@ -52,7 +59,7 @@ async def decide_when_due(ctx: ReconcileContext, desired: DesiredState) -> None:
 
     Call it after the status is written, which says since when the Instance has been unhealthy.
     """
-    if (due := next_due_at(ctx.state.instance, desired)) is None:
+    if (due := recovery.due_at(ctx.state.instance, desired)) is None:
         return
     if due > now():
         ctx.clock.requeue_at(due)
@@ -64,17 +71,42 @@ async def decide_when_due(ctx: ReconcileContext, desired: DesiredState) -> None:
     ctx.manager.queue.add(ctx.key)
 
 
+async def _advance(ctx: ReconcileContext, run: Run, target: DesiredState) -> Outcome:
+    if run.cause is Cause.ROLLBACK:
+        return await rollback.advance(ctx, target, run)
+    return await RunDriver(ctx, target, run).advance()
+
+
+def _is_alone(ctx: ReconcileContext) -> bool:
+    """Return whether a lifecycle run is all that there is, so that nothing is left to decide."""
+    status = ctx.state.status
+    only_lifecycle = all(run.cause.lifecycle for run in status.active_runs)
+    return only_lifecycle and not (_is_asked(ctx) or follow_ups.owing(status))
+
+
+def _is_asked(ctx: ReconcileContext) -> bool:
+    instance = ctx.state.instance
+    return has_new_request(instance) or bool(plan_runs.waiting(instance.status, ctx.plan_runs))
+
+
 def _decide(
-    ctx: ReconcileContext, inputs: DecisionInputs, still_running: Sequence[str]
+    ctx: ReconcileContext, inputs: DecisionInputs, still_running: Mapping[str, Sequence[str]]
 ) -> InstanceStatus:
     """Decide. Before a run is stopped or paused, record the commands that have succeeded."""
     inputs = replace(inputs, still_running=still_running)
-    before, status = ctx.state.active_run, decide(ctx.state.instance, inputs, now())
-    run = status.active_run
-    halts = before and (run is None or run.uid != before.uid or run.paused_at)
-    if halts and in_flight.record_successes(ctx):
-        return decide(ctx.state.instance, inputs, now())
-    return status
+    status = decide(ctx.state.instance, inputs, now())
+    going_on = {run.uid for run in status.active_runs if not run.paused_at}
+    halted = [run.uid for run in ctx.state.status.active_runs if run.uid not in going_on]
+    recorded = [uid for uid in halted if in_flight.record_successes(ctx, uid)]
+    return decide(ctx.state.instance, inputs, now()) if recorded else status
+
+
+async def _record_start(ctx: ReconcileContext) -> None:
+    """Write the start of a PlanRun's run before it does anything, so that it runs only once."""
+    run = ctx.state.status.runs[0]
+    if run.plan_run and not run.status.terminal:
+        await ctx.store.flush()
+        await plan_run_sync.mirror(ctx.manager, ctx.state.instance)
 
 
 async def _record_ended_plan_runs(ctx: ReconcileContext) -> None:
@@ -92,11 +124,14 @@ async def _decision_inputs(
     async def target_of(revision: Revision | None) -> DesiredState | None:
         return await ctx.manager.caches.snapshots.target_of(revision, ctx.key) if revision else None
 
-    status, queue = ctx.state.status, ctx.plan_runs
-    is_asked = has_new_request(ctx.state.instance) or plan_runs.waiting(status, queue)
+    status = ctx.state.status
+    pinned = [await target_of(run.revision) for run in status.active_runs]
+    needs_installed = any(pinned) or follow_ups.owing(status) or _is_asked(ctx)
+    # An interrupted lifecycle run's `finally` can start in the decision that ends the run.
+    needs_installed = needs_installed or any(run.finally_plan for run in status.active_runs)
     return DecisionInputs(
         rotation.defer_secret_changes(status, desired),
-        installed=await target_of(status.completed) if is_asked else None,
-        pinned=await target_of(status.active_run.revision) if status.active_run else None,
-        plan_runs=queue,
+        installed=await target_of(status.completed) if needs_installed else None,
+        pinned=list(filter(None, pinned)),
+        plan_runs=ctx.plan_runs,
     )

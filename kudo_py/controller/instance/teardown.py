@@ -1,6 +1,6 @@
 """Deletes an Instance: runs its cleanup plan, deletes its inventory, and removes its finalizer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from kudo_py.api import well_known
 from kudo_py.api.inventory import InventoryEntry
@@ -92,7 +92,7 @@ def _awaited_values(
 
 
 async def _decide(ctx: ReconcileContext, cleanup: DesiredState | Blocker | None) -> None:
-    def decision(still_running: Sequence[str]) -> InstanceStatus:
+    def decision(still_running: Mapping[str, Sequence[str]]) -> InstanceStatus:
         inputs = DecisionInputs(cleanup, still_running=still_running)
         return decide(ctx.state.instance, inputs, now())
 
@@ -103,7 +103,7 @@ async def _wait_for_values(ctx: ReconcileContext, blocker: Blocker) -> Outcome:
     await _decide(ctx, blocker)
     outcomes: list[Outcome] = [Waiting(blocker.message)]
     if (run := ctx.state.active_run) and run.cancelled_at:
-        outcomes.append(await earlier_runs.await_leftover_work(ctx))
+        outcomes.append(await earlier_runs.stop_leftover_work(ctx))
     ctx.findings.blocker = blocker
     await ctx.store.save()
     return worst(outcomes)
@@ -114,7 +114,7 @@ async def _clean_up(
 ) -> Outcome:
     await _decide(ctx, target)
     if (run := ctx.state.active_run) and run.cancelled_at:
-        return worst([Waiting(run.message), await earlier_runs.await_leftover_work(ctx)])
+        return worst([Waiting(run.message), await earlier_runs.stop_leftover_work(ctx)])
     if target and run:
         outcome = await RunDriver(ctx, target, run).advance()
         if ctx.state.active_run:

@@ -18,8 +18,7 @@ from kudo_py.engine.runs import progress, steps, transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.conditions import forbidden_blocker
-from kudo_py.engine.triggers.decide import decide
-from kudo_py.engine.triggers.proposals import DecisionInputs
+from kudo_py.engine.triggers import follow_ups, stuck_runs
 from kudo_py.tasks import outputs, preflight
 from kudo_py.tasks.applier.config_hashes import record_baselines
 from kudo_py.tasks.registry import check_task
@@ -61,16 +60,22 @@ class RunDriver:
         if self._plan.status is State.IN_PROGRESS and run.deadline:
             outcome = self._check_deadline(outcome)
         if isinstance(outcome, Failed):
-            inputs = DecisionInputs(self._target, failure=outcome)
-            ctx.state.update_from_instance(decide, inputs, now())
+            ctx.state.update(follow_ups.fail, run.uid, outcome, self._target, now())
         elif self._plan.status is State.COMPLETE:
             await self._complete()
-        elif isinstance(outcome, Blocked) and (run.cause.lifecycle or run.cause is Cause.DELETION):
+        else:
+            self._report(outcome)
+        return outcome
+
+    def _report(self, outcome: Outcome) -> None:
+        """Record what holds the run up."""
+        ctx, run = self._ctx, self._run
+        ctx.state.update(stuck_runs.with_outcome, run.uid, outcome, now())
+        if isinstance(outcome, Blocked) and (run.cause.lifecycle or run.cause is Cause.DELETION):
             ctx.findings.blocker = Blocker(outcome.reason, outcome.message)
         elif isinstance(outcome, Retry) and outcome.forbidden and run.cause.lifecycle:
             message = f'Plan "{run.plan}" cannot go on: {outcome.message}'
             ctx.findings.blocker = forbidden_blocker(ctx.state.status, message, now())
-        return outcome
 
     @property
     def _plan(self) -> PlanStatus:
@@ -98,7 +103,7 @@ class RunDriver:
         )
 
     async def _run_steps(self) -> Outcome:
-        wait = await earlier_runs.await_leftover_work(self._ctx)
+        wait = await earlier_runs.await_leftover_work(self._ctx, self._run)
         if isinstance(wait, Done):
             wait = await prerequisites.check(self._ctx, self._parsed_version, self._run.plan)
         if not isinstance(wait, Done):
@@ -169,6 +174,13 @@ class RunDriver:
     async def _publish(self) -> Failed | None:
         if self._run.cause is Cause.DELETION:  # Nobody is left to read them.
             return None
+        completed = self._ctx.state.status.completed
+        if (
+            self._run.concurrency == "shared"
+            and completed
+            and completed.digest != self._run.previous
+        ):
+            return None  # A newer spec has completed meanwhile, and its values stand.
         return await outputs.publish(
             self._ctx.state, self._rendering, settles=self._settles_the_spec
         )
@@ -177,4 +189,4 @@ class RunDriver:
         ctx = self._ctx
         if self._settles_the_spec:
             await pruning.mark_leftovers(ctx, self._target, self._run)
-        ctx.state.update(transitions.complete, self._target, now())
+        ctx.state.update(transitions.complete, self._run.uid, self._target, now())

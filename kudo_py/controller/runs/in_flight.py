@@ -1,31 +1,33 @@
 """Settles the in-flight commands of an ending run, so that no later run repeats or overlaps one."""
 
+from collections.abc import Set
+
 from kudo_py.api.progress import TaskProgress
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import commands, leftover_work, progress, steps, transitions
+from kudo_py.engine.runs import commands, leftover_work, progress, records, steps, transitions
 from kudo_py.engine.runs.commands import Slot
 from kudo_py.errors import listing
 from kudo_py.tasks.commands import RunningCommand
 
 
-def record_successes(ctx: ReconcileContext) -> bool:
-    """Record the commands that have succeeded; return whether there were any.
+def record_successes(ctx: ReconcileContext, run: str) -> bool:
+    """Record a run's commands that have succeeded; return whether there were any.
 
     Call it when their steps may not be run again.
     """
-    followed, before = commands.awaited_slots(ctx.state.status), ctx.state.status
+    followed, before = _followed(ctx, run), ctx.state.status
     for slot, command in ctx.memory.commands.by_slot.items():
         if slot in followed and command.has_succeeded and _record_output(ctx, command):
             _record_progress(ctx, slot, TaskProgress(done=True))
     return ctx.state.status is not before
 
 
-def record_endings(ctx: ReconcileContext) -> None:
+def record_endings(ctx: ReconcileContext, run: str) -> None:
     """Record every command that is known to have ended, so that none is said to be running."""
-    record_successes(ctx)
-    followed = commands.awaited_slots(ctx.state.status)
+    record_successes(ctx, run)
+    followed = _followed(ctx, run)
     for slot, command in ctx.memory.commands.by_slot.items():
         if slot in followed and not command.is_running and not command.ending.exception():
             _record_progress(ctx, slot, TaskProgress())
@@ -46,13 +48,13 @@ def defer_failure(ctx: ReconcileContext, run: str, position: Position, failure: 
     if titles or own.is_starting:
         awaited = listing(titles) or "the command beside it"
         return Waiting(f"It will fail when {awaited} ends: {failure.message}")
-    record_successes(ctx)
+    record_successes(ctx, run)
     return failure
 
 
-def await_earlier_runs(ctx: ReconcileContext) -> Outcome:
-    """Return `Done` once no command of a superseded run is left to wait for."""
-    awaited = leftover_work.commands_to_await(ctx.state.status)
+def await_earlier_runs(ctx: ReconcileContext, runs: Set[str]) -> Outcome:
+    """Return `Done` once none of these runs has left a command to wait for."""
+    awaited = leftover_work.commands_to_await(ctx.state.status) & runs
     titles = [
         command.title
         for slot, command in ctx.memory.commands.by_slot.items()
@@ -62,6 +64,10 @@ def await_earlier_runs(ctx: ReconcileContext) -> Outcome:
         return Done()
     advice = "To give up on it, use `kudo plan cancel` and then `kudo plan retry`."
     return Waiting(f"{listing(titles)}, of a superseded run, is still running. {advice}")
+
+
+def _followed(ctx: ReconcileContext, run: str) -> set[Slot]:
+    return {slot for slot in commands.awaited_slots(ctx.state.status) if slot.run == run}
 
 
 def _record_output(ctx: ReconcileContext, command: RunningCommand) -> bool:
@@ -75,7 +81,7 @@ def _record_output(ctx: ReconcileContext, command: RunningCommand) -> bool:
 
 
 def _record_progress(ctx: ReconcileContext, slot: Slot, task: TaskProgress) -> None:
-    plan = ctx.state.status.plan_status[transitions.active(ctx.state.status).plan]
+    plan = ctx.state.status.plan_status[records.active(ctx.state.status, slot.run).plan]
     step = progress.step_at(plan, slot.position)
     tasks = progress.replaced(steps.tasks_of(step, slot.iteration), slot.task, task)
     step = steps.with_tasks(step, slot.iteration, tasks)

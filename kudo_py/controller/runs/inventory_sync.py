@@ -27,7 +27,9 @@ async def sync(ctx: ReconcileContext) -> None:
             await _disown(ctx, kind, ctx.state.inventory[entry.key], seen)
     if ctx.state.active_run is None:
         for entry in found.missing:
-            if (entry.optional or not entry.uid) and not entry.origin:  # Or a rollback needs it.
+            # A rollback needs one that has an origin.
+            is_needed = entry.origin or origins.is_in_use(ctx.state.status, entry)
+            if (entry.optional or not entry.uid) and not is_needed:
                 ctx.state.forget_object(entry)
 
 

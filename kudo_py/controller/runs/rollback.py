@@ -36,14 +36,14 @@ async def advance(ctx: ReconcileContext, installed: DesiredState, run: Run) -> O
             is State.COMPLETE
         ):
             continue
-        outcome = await earlier_runs.await_leftover_work(ctx)
+        outcome = await earlier_runs.await_leftover_work(ctx, run)
         if isinstance(outcome, Done):
             outcome = await work(ctx, applying)
         outcome = replace(outcome, message=ctx.redactor.redact(outcome.message))
         plan = progress.with_outcome(ctx.state.status.plan_status[run.plan], position, outcome)
         ctx.state.update(transitions.with_plan, plan)
         if isinstance(outcome, Failed):
-            ctx.state.update(transitions.fail, outcome, now())
+            ctx.state.update(transitions.fail, run.uid, outcome, now())
         if not isinstance(outcome, Done):
             return outcome
     # A version that is only upgraded to needs no deploy plan.
@@ -55,7 +55,7 @@ async def advance(ctx: ReconcileContext, installed: DesiredState, run: Run) -> O
         ctx.state, ctx.renderings.of_plan(installed, name), settles=True
     ):
         ctx.events.warn(failure.reason, failure.message)
-    ctx.state.update(rollback.complete, installed, now())
+    ctx.state.update(rollback.complete, run.uid, installed, now())
     return Done()
 
 

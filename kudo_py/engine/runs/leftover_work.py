@@ -22,7 +22,7 @@ def commands_to_await(status: InstanceStatus) -> set[str]:
     return {
         run.uid
         for run, later in _failed(status)
-        if run.reason == transitions.SUPERSEDED
+        if run.reason in (transitions.SUPERSEDED, transitions.PREEMPTED)
         and not any(
             each.reason in transitions.CANCELLED_REASONS or each.cause is Cause.DELETION
             for each in later
@@ -30,7 +30,21 @@ def commands_to_await(status: InstanceStatus) -> set[str]:
     }
 
 
-def _stops_its_jobs(run: Run, later: tuple[Run, ...]) -> bool:
+def waits_for(run: Run, earlier: Run) -> bool:
+    """Return whether a run waits for the Jobs and commands that an earlier run has left."""
+    if run.concurrency == "preempt":  # They may be on a lost node.
+        return False
+    return _overlap(run, earlier)
+
+
+def _overlap(run: Run, earlier: Run) -> bool:
+    """Return whether two runs may work on the same things."""
+    if run.cause is Cause.DELETION or run.plan == earlier.plan or run.follows == earlier.number:
+        return True
+    return "shared" not in (run.concurrency, earlier.concurrency)
+
+
+def _stops_its_jobs(run: Run, later: list[Run]) -> bool:
     """Return whether anything has happened that would have stopped the run itself.
 
     Its Jobs are then stopped too, so that a stuck Job cannot block its fix.
@@ -44,10 +58,12 @@ def _stops_its_jobs(run: Run, later: tuple[Run, ...]) -> bool:
     )
 
 
-def _failed(status: InstanceStatus) -> Iterator[tuple[Run, tuple[Run, ...]]]:
-    """Yield each failed run with the runs since. One that is cancelling counts as cancelled."""
-    every = tuple(
+def _failed(status: InstanceStatus) -> Iterator[tuple[Run, list[Run]]]:
+    """Yield each failed run with those since that concern it. Cancelling counts as cancelled."""
+    every = [
         run.replace(reason=transitions.CANCELLED) if run.cancelled_at else run
         for run in status.runs
-    )
-    return ((run, every[:age]) for age, run in enumerate(every) if run.reason)
+    ]
+    for age, run in enumerate(every):
+        if run.reason:
+            yield run, [each for each in every[:age] if _overlap(each, run)]

@@ -6,6 +6,7 @@ from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.limits import MAX_REVISION_BYTES, MAX_REVISIONS
+from kudo_py.engine.spec.parsed_version import ROLLBACK
 
 
 def is_half_changed(status: InstanceStatus) -> bool:
@@ -16,11 +17,17 @@ def is_half_changed(status: InstanceStatus) -> bool:
 
 def commit_pending(status: InstanceStatus) -> InstanceStatus:
     """Make each object's pending origin its origin, if no run is active or left to roll back."""
-    if status.active_run:
+    if status.active_run or any(ROLLBACK in run.on_failure for run in status.runs):
         return status
     if not is_half_changed(status):
-        status = status.replace(inventory=tuple(map(_settled, status.inventory)))
+        entries = (each if is_in_use(status, each) else _settled(each) for each in status.inventory)
+        status = status.replace(inventory=tuple(entries))
     return trimmed(status)
+
+
+def is_in_use(status: InstanceStatus, entry: InventoryEntry) -> bool:
+    """Return whether a shared run that is still in progress has applied the object."""
+    return any(run.number == entry.run for run in status.shared_runs)
 
 
 def run_numbered(status: InstanceStatus, number: int) -> Run | None:

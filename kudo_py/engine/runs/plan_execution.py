@@ -7,7 +7,7 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.limits import MAX_SPENT_REQUESTS
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs import records, transitions
 from kudo_py.engine.spec.desired_state import DesiredState
 
 _NEWER_REQUEST = Failed(transitions.SUPERSEDED, "Superseded by a new request for the same plan.")
@@ -30,10 +30,10 @@ def has_new_request(instance: Instance) -> bool:
 
 def request_is_spent(instance: Instance) -> bool:
     """Return whether `spec.planExecution` has no `uid` and its run has ended."""
-    request, run = instance.status.last_request, instance.status.active_run
+    request = instance.status.last_request
     if request is None or request.uid or not _is_recorded(instance):
         return False
-    return run is None or run.number != request.run
+    return not _is_running(instance.status, request)
 
 
 def record_request(status: InstanceStatus, asked: PlanExecution) -> InstanceStatus:
@@ -41,7 +41,7 @@ def record_request(status: InstanceStatus, asked: PlanExecution) -> InstanceStat
     request = Request(
         plan_name=asked.plan_name,
         uid=asked.uid,
-        run=transitions.next_number(status),
+        run=records.next_number(status),
         stale_status=terminal_status(asked),
     )
     if asked.uid:
@@ -57,8 +57,7 @@ def without_cleared_request(instance: Instance) -> InstanceStatus:
         status = status.replace(last_request=request.replace(stale_status=""))
     if request is None or request.uid or _is_recorded(instance):
         return status
-    run = status.active_run
-    return status if run and run.number == request.run else status.replace(last_request=None)
+    return status if _is_running(status, request) else status.replace(last_request=None)
 
 
 def terminal_status(asked: PlanExecution) -> str:
@@ -89,6 +88,10 @@ def why_run_ends(instance: Instance, run: Run, desired: DesiredState | None) -> 
 
 def digest(asked: PlanExecution) -> str:
     return digest_of([asked.plan_name, asked.uid])
+
+
+def _is_running(status: InstanceStatus, request: Request) -> bool:
+    return any(run.number == request.run for run in status.active_runs)
 
 
 def _is_recorded(instance: Instance) -> bool:

@@ -6,7 +6,7 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import TaskProgress
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.runs import origins, progress, transitions
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ROLLBACK
 
@@ -58,12 +58,16 @@ def should_remove(entry: InventoryEntry) -> bool:
     return entry.fresh and not entry.keep and not entry.one_off
 
 
-def complete(status: InstanceStatus, installed: DesiredState, now: datetime) -> InstanceStatus:
+def complete(
+    status: InstanceStatus, uid: str, installed: DesiredState, now: datetime
+) -> InstanceStatus:
     """End the rollback. The attempt stays failed, and only its kept objects remain."""
     attempt = status.attempted
-    status = transitions.complete(status, installed, now).replace(
+    status = transitions.complete(status, uid, installed, now).replace(
         inventory=tuple(
-            entry.replace(
+            entry
+            if origins.is_in_use(status, entry)
+            else entry.replace(
                 pending=None, optional=entry.optional or entry.fresh, size=_size_after(entry)
             )
             for entry in status.inventory

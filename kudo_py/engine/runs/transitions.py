@@ -12,15 +12,16 @@ from hashlib import sha256
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.plans import Phase, Plan, Step
+from kudo_py.api.plans import Concurrency, Phase, Plan, Step
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.revisions import Revision
-from kudo_py.api.runs import Cause, Run
+from kudo_py.api.runs import Cause, Failure, Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
-from kudo_py.engine.base.limits import MAX_HISTORY, MAX_PLAN_NAME_LENGTH, clipped
+from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, clipped
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import origins, progress, revision_history, rotation
+from kudo_py.engine.base.plan_steps import steps_of
+from kudo_py.engine.runs import origins, progress, records, revision_history, rotation
 from kudo_py.engine.spec import validation
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.inputs import INVALID_INPUT, resolve_inputs
@@ -28,11 +29,12 @@ from kudo_py.engine.spec.parsed_version import ROLLBACK, ParsedVersion
 from kudo_py.errors import listing
 
 SUPERSEDED = "Superseded"
+PREEMPTED = "Preempted"
 CANCELLED = "Cancelled"
 ABANDONED = "Abandoned"
 """Cancelled, with a command that may still be running."""
 CANCELLED_REASONS = (CANCELLED, ABANDONED)
-INTERRUPTED_REASONS = (SUPERSEDED, *CANCELLED_REASONS)
+INTERRUPTED_REASONS = (SUPERSEDED, PREEMPTED, *CANCELLED_REASONS)
 """The reasons of a run that ended through no fault of its plan."""
 INVALID_PLAN = "InvalidPlan"
 CANCELLING = "Cancelling"
@@ -56,12 +58,24 @@ class RunRequest:
     plan_run: str = ""
     """The name of the PlanRun that asks for it, if one does."""
     inputs: Json = field(default_factory=dict)
+    secret_inputs: tuple[str, ...] = ()
+    """The inputs that come from a run in which they were secret."""
     yields: bool = False
     """Whether a newer spec supersedes the run, although it is no lifecycle run."""
     continues: PlanStatus | None = None
     """The progress of a failed run, whose completed work is not repeated."""
     rejection: Failed | None = None
     """Why the run fails as it starts, if its source already knows."""
+    follows: int = 0
+    """The number of the run whose `onFailure` or `finally` this is."""
+    failure: Failure | None = None
+
+
+def concurrency_of(request: RunRequest, target: DesiredState) -> Concurrency:
+    """Return how the run treats others. One that brings about a spec is always exclusive."""
+    plan, cause = target.parsed_version.plans.get(request.plan), request.cause
+    is_fixed = cause.lifecycle or cause in (Cause.ROLLBACK, Cause.DELETION)
+    return "exclusive" if plan is None or is_fixed else plan.concurrency
 
 
 def start(
@@ -71,42 +85,41 @@ def start(
 
     A rollback works from the completed revision, and any other run from `target`.
     """
+    status, revision = instance.status, target.revision
     if request.cause is Cause.ROLLBACK:
-        assert instance.status.completed, "there is no revision to roll back to"
-        status = _with_new_run(instance, instance.status.completed, request, now)
-        uid = active(status).uid
-        return with_plan(status, progress.initial_status(ROLLBACK, ROLLBACK_PLAN, uid))
-    status = _with_new_run(instance, target.revision, request, now)
+        assert status.completed, "there is no revision to roll back to"
+        revision = status.completed
+    run = _new_run(instance, revision, request, now)
+    run = run.replace(concurrency=concurrency_of(request, target))
+    status = origins.trimmed(records.with_new_run(status, run))
+    if request.cause is Cause.ROLLBACK:
+        return with_plan(status, progress.initial_status(ROLLBACK, ROLLBACK_PLAN, run.uid))
     parsed_version = target.parsed_version
     if request.rejection:
-        return fail(status, request.rejection, now)
+        return fail(status, run.uid, request.rejection, now)
     if request.cause is not Cause.DELETION and (
         why := validation.why_not_runnable(parsed_version, request.plan)
     ):
-        return fail(status, Failed(INVALID_PLAN, why), now)
+        return fail(status, run.uid, Failed(INVALID_PLAN, why), now)
     inputs, problems = resolve_inputs(parsed_version, request.plan, request.inputs)
     if problems:
-        return fail(status, Failed(INVALID_INPUT, listing(problems, 5, " ")), now)
+        return fail(status, run.uid, Failed(INVALID_INPUT, listing(problems, 5, " ")), now)
     plan = parsed_version.plans[request.plan]
-    # An `onFailure` plan gets the failed run's inputs, which stay as secret as they were.
-    inherited = (
-        instance.status.run.secret_inputs
-        if instance.status.run and request.cause is Cause.FAILURE
-        else ()
+    secret = (
+        each.name for each in plan.inputs if each.secret or each.name in request.secret_inputs
     )
-    secret = tuple(each.name for each in plan.inputs if each.secret or each.name in inherited)
-    run = active(status).replace(
-        inputs=inputs, secret_inputs=secret, deadline=times.deadline_after(plan.timeout, now)
+    is_last = request.cause.follow_up or request.cause is Cause.DELETION
+    run = run.replace(
+        inputs=inputs,
+        secret_inputs=tuple(secret),
+        deadline=times.deadline_after(plan.timeout, now),
+        changed_nothing=not request.continues and any(s.approval for _, _, s in steps_of(plan)),
+        finally_plan="" if is_last else plan.finally_plan[:MAX_PLAN_NAME_LENGTH],
     )
-    status = status.replace(run=run)
+    status = records.with_run(status, run)
     if request.continues:
         return with_plan(status, progress.for_retry(request.continues, run.uid))
     return with_plan(status, progress.initial_status(request.plan, plan, run.uid))
-
-
-def next_number(status: InstanceStatus) -> int:
-    """Return the number of the next run to start."""
-    return status.run.number + 1 if status.run else 1
 
 
 def with_plan(status: InstanceStatus, plan: PlanStatus) -> InstanceStatus:
@@ -136,8 +149,10 @@ def begin_changes(status: InstanceStatus, uid: str, target: DesiredState) -> Ins
     If the spec changes before this plan completes, the plan then runs again for the new spec, even
     if that is a return to the installed one (`attempted.unsettled`).
     """
-    run, attempt = status.active_run, status.attempted
-    if not (run and run.uid == uid and attempt and run.cause.lifecycle):
+    run, attempt = records.active(status, uid), status.attempted
+    if run.changed_nothing:
+        status = records.with_run(status, run.replace(changed_nothing=False))
+    if not (attempt and run.cause.lifecycle):
         return status
     attempt = attempt.replace(
         unsettled=tuple(dict.fromkeys((*attempt.unsettled, run.plan))),
@@ -154,7 +169,10 @@ def must_record_first(status: InstanceStatus, run: Run, stored: InstanceStatus) 
     """
     unfinished = revision_history.unfinished_labels
     is_recorded = (
-        any(each.number == run.number and each.uid == run.uid for each in stored.active_runs)
+        any(
+            (each.number, each.uid) == (run.number, run.uid) and not each.changed_nothing
+            for each in stored.active_runs
+        )
         and stored.attempted == status.attempted
         and unfinished(stored) == unfinished(status)  # The specs that have changed objects.
         and stored.engaged == status.engaged  # The secret values that the application may have.
@@ -162,26 +180,28 @@ def must_record_first(status: InstanceStatus, run: Run, stored: InstanceStatus) 
     return run.number > 1 and not is_recorded
 
 
-def paused(status: InstanceStatus, now: datetime) -> InstanceStatus:
-    run = active(status)
-    return status.replace(run=run.replace(paused_at=run.paused_at or times.format_deadline(now)))
+def paused(status: InstanceStatus, uid: str, now: datetime) -> InstanceStatus:
+    run = records.active(status, uid)
+    since = run.paused_at or times.format_deadline(now)
+    return records.with_run(status, run.replace(paused_at=since, stuck_since=""))
 
 
-def resumed(status: InstanceStatus, now: datetime) -> InstanceStatus:
+def resumed(status: InstanceStatus, uid: str, now: datetime) -> InstanceStatus:
     """Resume a paused run, with every timeout postponed by the length of the pause."""
-    run = active(status)
+    run = records.active(status, uid)
     if not run.paused_at:
         return status
     pause = now - times.parse_time(run.paused_at)
     status = with_plan(status, progress.postponed(status.plan_status[run.plan], pause))
-    return status.replace(
-        run=run.replace(paused_at="", deadline=times.postponed(run.deadline, pause))
-    )
+    deadline = times.postponed(run.deadline, pause)
+    return records.with_run(status, run.replace(paused_at="", deadline=deadline))
 
 
-def complete(status: InstanceStatus, target: DesiredState, now: datetime) -> InstanceStatus:
-    """End the active run successfully. After an attempt's last plan, record the revision."""
-    run, attempt = active(status), status.attempted
+def complete(
+    status: InstanceStatus, uid: str, target: DesiredState, now: datetime
+) -> InstanceStatus:
+    """End a run successfully. After an attempt's last plan, record the revision."""
+    run, attempt = records.active(status, uid), status.attempted
     status = _ended(status, run.replace(status=State.COMPLETE), now)
     if not (attempt and run.cause.lifecycle):
         return status
@@ -202,44 +222,42 @@ def complete(status: InstanceStatus, target: DesiredState, now: datetime) -> Ins
     )
 
 
-def fail(status: InstanceStatus, failure: Failed, now: datetime) -> InstanceStatus:
-    """End the active run as failed, and its attempt with it if it is a lifecycle run."""
-    run, message = active(status), clipped(failure.message)
+def fail(status: InstanceStatus, uid: str, failure: Failed, now: datetime) -> InstanceStatus:
+    """End a run as failed. A lifecycle run takes its attempt with it, unless it is preempted."""
+    run, message = records.active(status, uid), clipped(failure.message)
     if plan := plan_of(status, run):
         if left := progress.running_commands(plan):
             message = f"{message.rstrip('.')}. A command may still be running in {listing(left)}."
+        run = run.replace(failed_step=_last_step(plan))
         status = with_plan(status, progress.stopped(plan, message))
-    if status.attempted and run.cause.lifecycle:
+    if status.attempted and run.cause.lifecycle and failure.reason != PREEMPTED:
         status = status.replace(attempted=status.attempted.replace(failure=message))
     run = run.replace(status=State.FATAL_ERROR, reason=failure.reason, message=message)
     return _ended(status, run, now)
 
 
-def active(status: InstanceStatus) -> Run:
-    """Return the active run, which must exist."""
-    assert status.active_run, "no run is active"
-    return status.active_run
-
-
 def cancel(
-    status: InstanceStatus, cause: Failed, still_running: Sequence[str], now: datetime
+    status: InstanceStatus, uid: str, cause: Failed, still_running: Sequence[str], now: datetime
 ) -> InstanceStatus:
     """End the run, or leave it cancelling while Jobs and commands are `still_running`.
 
     A run says `Cancelled` only once all its work has stopped.
     """
     if still_running:
-        return begin_cancelling(status, now, f"Waiting for {listing(still_running, 3)} to stop.")
-    plan = plan_of(status, active(status))
+        message = f"Waiting for {listing(still_running, 3)} to stop."
+        return begin_cancelling(status, uid, now, message)
+    plan = plan_of(status, records.active(status, uid))
     if cause.reason == CANCELLED and plan and progress.running_commands(plan):
         cause = replace(cause, reason=ABANDONED)
-    return fail(status, cause, now)
+    return fail(status, uid, cause, now)
 
 
-def begin_cancelling(status: InstanceStatus, now: datetime, message: str = "") -> InstanceStatus:
-    run = active(status)
+def begin_cancelling(
+    status: InstanceStatus, uid: str, now: datetime, message: str = ""
+) -> InstanceStatus:
+    run = records.active(status, uid)
     since = run.cancelled_at or times.format_deadline(now)
-    return status.replace(run=run.replace(cancelled_at=since, message=message))
+    return records.with_run(status, run.replace(cancelled_at=since, message=message))
 
 
 def commands_awaited_until(run: Run) -> datetime:
@@ -258,16 +276,14 @@ def run_id(started_at: str, number: int, uid: str) -> str:
     return "".join(_ULID_DIGITS[bits >> shift & 31] for shift in range(125, -1, -5))
 
 
-def _with_new_run(
-    instance: Instance, revision: Revision, request: RunRequest, now: datetime
-) -> InstanceStatus:
+def _new_run(instance: Instance, revision: Revision, request: RunRequest, now: datetime) -> Run:
     status, uid = instance.status, request.uid
-    number = next_number(status)
+    number = records.next_number(status)
     if not uid or any(run.uid == uid for run in status.runs):
         # Derived, so that a run which is decided again after a crash knows its own objects.
         seed = f"{instance.metadata.uid}/{number}/{request.plan}/{revision.digest}"
         uid = str(uuid.uuid5(uuid.NAMESPACE_OID, seed))
-    run = Run(
+    return Run(
         number=number,
         uid=uid,
         plan=request.plan[:MAX_PLAN_NAME_LENGTH],
@@ -281,12 +297,15 @@ def _with_new_run(
         previous=status.completed.digest if status.completed else "",
         revision=None if request.cause.lifecycle else revision,
         yields=request.yields,
+        follows=request.follows,
+        failure=request.failure,
     )
-    # A run that leaves the history stays in `sources` while an object is as it applied it.
-    older = status.runs[MAX_HISTORY:] + status.sources
-    return origins.trimmed(
-        status.replace(run=run, history=status.runs[:MAX_HISTORY], sources=older)
-    )
+
+
+def _last_step(plan: PlanStatus) -> str:
+    """Return the name of the step that has failed, or else of one that is in progress."""
+    states = (State.FATAL_ERROR, State.ERROR, State.IN_PROGRESS)
+    return next((s.name for each in states for _, _, s in steps_of(plan) if s.status is each), "")
 
 
 def _ended(status: InstanceStatus, run: Run, now: datetime) -> InstanceStatus:
@@ -295,6 +314,24 @@ def _ended(status: InstanceStatus, run: Run, now: datetime) -> InstanceStatus:
             recovery=status.recovery.replace(last_ended_at=times.format_time(now))
         )
     run = run.replace(
-        finished_at=times.format_time(now), deadline="", paused_at="", cancelled_at=""
+        finished_at=times.format_time(now),
+        deadline="",
+        paused_at="",
+        cancelled_at="",
+        stuck_since="",
+        changed_nothing=False,
     )
-    return status.replace(run=run)
+    return _with_follow_up_done(records.with_run(status, run), run)
+
+
+def _with_follow_up_done(status: InstanceStatus, run: Run) -> InstanceStatus:
+    """Take a follow-up that has ended off its run's list, unless it is to start again."""
+    source = next((each for each in status.runs if each.number == run.follows), None)
+    if source is None or run.reason == PREEMPTED:
+        return status
+    if run.cause is not Cause.FINALLY:
+        others = tuple(each for each in source.on_failure if each != run.plan)
+        return records.with_run(status, source.replace(on_failure=others))
+    if run.reason == SUPERSEDED:
+        return status
+    return records.with_run(status, source.replace(finally_plan=""))

@@ -11,8 +11,8 @@ from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, MAX_STEPS
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.constraints import is_constrained
 from kudo_py.engine.parameters.values import BadValueError
-from kudo_py.engine.spec import health_rules, imports, inline, outputs, probes
-from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ROLLBACK, ParsedVersion
+from kudo_py.engine.spec import follow_ups, health_rules, imports, inline, outputs, probes
+from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
 from kudo_py.errors import suggest
 
 TaskCheck = Callable[[Task, ParsedVersion], Iterable[str]]
@@ -227,14 +227,8 @@ def _remediation_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fa
     if plan.timeout and not times.parse_duration(plan.timeout):
         message = f'The timeout of plan "{name}", "{plan.timeout}", {times.NOT_A_DURATION}'
         yield Fault(("plans", name, "timeout"), message)
-    if plan.on_failure and name == CLEANUP:
-        message = f'Plan "{CLEANUP}" cannot have an `onFailure`. Give its steps `retries` instead.'
-        yield Fault(("plans", name, "onFailure"), message)
-    elif plan.on_failure not in ("", ROLLBACK) and (
-        problem := why_not_runnable(parsed_version, plan.on_failure)
-    ):
-        message = f'The `onFailure` of plan "{name}" is not "{ROLLBACK}" or a plan. {problem}'
-        yield Fault(("plans", name, "onFailure"), message)
+    for field, message in follow_ups.problems(parsed_version, name, why_not_runnable):
+        yield Fault(("plans", name, field), message)
     for step in repeats(step.name for _, _, step in steps_of(plan) if step.approval):
         message = f'Two steps "{step}" of plan "{name}" ask for approval. Rename one.'
         yield Fault(("plans", name), message)

@@ -1,5 +1,6 @@
 """Proposes the cleanup plan of a deleted Instance, and says what holds the deletion up."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
@@ -27,32 +28,35 @@ _NO_CLEANUP = Failed(transitions.CANCELLED, "Cancelled: the cleanup plan can no 
 _STOPPED = Failed(CLEANUP_CANCELLED, "It was cancelled on request.")
 
 
-def review_active_run(instance: Instance, inputs: DecisionInputs, now: datetime) -> InstanceStatus:
-    """End the active run of a deleted Instance, unless it is a cleanup that can go on."""
+def review_active_runs(instance: Instance, inputs: DecisionInputs, now: datetime) -> InstanceStatus:
+    """End the active runs of a deleted Instance, except a cleanup that can go on."""
     status, run, target = instance.status, instance.status.active_run, inputs.desired
+    awaited = inputs.still_running.get(run.uid, ()) if run else ()
     if isinstance(target, Blocker):  # While cleanup waits for its values, it can be cancelled.
         if run and run.cause is Cause.DELETION and _is_stopped(instance, run):
-            return transitions.cancel(status, _STOPPED, inputs.still_running, now)
+            return transitions.cancel(status, run.uid, _STOPPED, awaited, now)
         return status
-    if run and (cause := _why_run_ends(instance, run, target)):
-        awaited = inputs.still_running if cause is _STOPPED else ()
-        status = transitions.cancel(status, cause, awaited, now)
+    for run in status.active_runs:
+        if cause := _why_run_ends(instance, run, target):
+            status = transitions.cancel(
+                status, run.uid, cause, awaited if cause is _STOPPED else (), now
+            )
     instance, last = instance.replace(status=status), cleanup_run(status)
     if target and last and last.digest == target.revision.digest and not _is_due(instance, target):
         return status.replace(run=last.replace(revision=target.revision))  # With what it had lost.
     return status
 
 
-def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Proposal | Hold | None:
+def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Iterator[Proposal | Hold]:
     """Propose the cleanup plan. No other plan starts once the Instance is deleted."""
     if not instance.deleting:
-        return None
+        return
     status, target = instance.status, inputs.desired
-    if inputs.failure or not (isinstance(target, DesiredState) and _is_due(instance, target)):
-        return Hold(status)
-    if _is_requested(instance):
-        status = plan_execution.record_request(status, instance.spec.plan_execution)
-    return Proposal(RunRequest(CLEANUP, Cause.DELETION), target, status)
+    if isinstance(target, DesiredState) and _is_due(instance, target):
+        if _is_requested(instance):
+            status = plan_execution.record_request(status, instance.spec.plan_execution)
+        yield Proposal(RunRequest(CLEANUP, Cause.DELETION), target, status)
+    yield Hold(instance.status)
 
 
 def needs_finalizer(

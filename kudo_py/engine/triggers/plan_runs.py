@@ -38,20 +38,48 @@ def in_order(plan_runs: Iterable[PlanRun]) -> list[PlanRun]:
 
 def waiting(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> list[PlanRun]:
     """Return the PlanRuns that are yet to start, the next first."""
+    started = {run.uid for run in status.runs}
     return in_order(
         each
         for each in plan_runs
         if not (each.has_ended or each.spec.cancel or each.metadata.deletion_timestamp)
-        and not (each.status.run or run_of(each, status) or checkpoints.original_of(each, status))
+        and not (each.status.run or each.metadata.uid in started)
+        and not checkpoints.original_of(each, status)
     )
+
+
+def runs_ahead(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> dict[str, str]:
+    """Return what each waiting PlanRun is directly behind, by its UID.
+
+    That stays the same as the queue moves, or each run would rewrite all the other PlanRuns.
+    """
+    # A plan with a shared or a parked run has a queue of its own. All others are in one.
+    last = {run.plan: _title_of(run) for run in status.shared_runs + status.parked_runs}
+    last[""] = _title_of(status.active_run) if status.active_run else ""
+    ahead = {}
+    for each in waiting(status, plan_runs):
+        queue = each.spec.plan if each.spec.plan in last else ""
+        ahead[each.metadata.uid] = last[queue]
+        last[queue] = f'PlanRun "{each.metadata.name}" of plan "{each.spec.plan}"'
+    return ahead
+
+
+def _title_of(run: Run) -> str:
+    which = f'PlanRun "{run.plan_run}"' if run.plan_run else f"run {run.number}"
+    return f'{which} of plan "{run.plan}"'
 
 
 def run_of(plan_run: PlanRun, status: InstanceStatus) -> Run | None:
     return next((run for run in status.runs if run.uid == plan_run.metadata.uid), None)
 
 
-def status_of(plan_run: PlanRun, instance: Instance | None, now: datetime) -> PlanRunStatus:
-    """Return the status for a PlanRun whose stored status says that it has not ended."""
+def status_of(
+    plan_run: PlanRun, instance: Instance | None, now: datetime, ahead: str = ""
+) -> PlanRunStatus:
+    """Return the status for a PlanRun whose stored status says that it has not ended.
+
+    `ahead` is its entry in `runs_ahead`.
+    """
     if instance and (run := run_of(plan_run, instance.status)):
         status = _of_run(run, instance.status)
     elif not plan_run.status.run and (original := _original_of(plan_run, instance)):
@@ -63,7 +91,7 @@ def status_of(plan_run: PlanRun, instance: Instance | None, now: datetime) -> Pl
     elif too_large := why_too_large(plan_run.spec.inputs):
         status = _failed(plan_run.status, Failed(INVALID_INPUT, too_large), now)
     else:
-        reason, message = _why_it_waits(plan_run, instance)
+        reason, message = _why_it_waits(plan_run, instance, ahead)
         status = PlanRunStatus(status=State.PENDING, reason=reason, message=message)
     return status.replace(
         observed_generation=plan_run.metadata.generation,
@@ -113,11 +141,8 @@ def _failed(status: PlanRunStatus, failure: Failed, now: datetime) -> PlanRunSta
     )
 
 
-def _why_it_waits(plan_run: PlanRun, instance: Instance | None) -> tuple[str, str]:
-    """Return the reason and message of a waiting PlanRun.
-
-    They do not change as the queue moves, or each run would rewrite all the other PlanRuns.
-    """
+def _why_it_waits(plan_run: PlanRun, instance: Instance | None, ahead: str) -> tuple[str, str]:
+    """Return the reason and message of a waiting PlanRun."""
     subject = f'Instance "{plan_run.spec.instance}"'
     if instance is None:
         where = f'namespace "{plan_run.metadata.namespace}"'
@@ -127,9 +152,12 @@ def _why_it_waits(plan_run: PlanRun, instance: Instance | None) -> tuple[str, st
     if instance.spec.suspend:
         return "Suspended", f"{subject} is suspended. Set its spec.suspend to false."
     run, ready = instance.status.active_run, instance.status.condition(READY)
-    if ready and ready.status == "False" and (run is None or run.paused_at):
+    is_held = run.paused_at if run else not instance.status.active_runs
+    if ready and ready.status == "False" and is_held:
         return "InstanceNotReady", f"{subject} cannot run a plan yet: {ready.message}"
-    return "Queued", f"Waiting for its turn: {subject} runs one plan at a time."
+    if ahead:
+        return "Queued", f"Waiting for its turn, behind {ahead}."
+    return "Queued", f"Waiting for its turn: {subject} has as many runs in progress as it may."
 
 
 def _conditions(

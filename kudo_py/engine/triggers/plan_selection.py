@@ -1,6 +1,6 @@
 """Selects and proposes the lifecycle plans that a change of spec needs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -16,21 +16,29 @@ from kudo_py.engine.triggers import requests
 from kudo_py.engine.triggers.proposals import DecisionInputs, Proposal
 
 
-def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Proposal | None:
+def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Iterator[Proposal]:
     """Propose the next plan of the attempt. A failed one goes on only if its plan is requested."""
     status, attempt, desired = instance.status, instance.status.attempted, inputs.desired
     if attempt is None or not isinstance(desired, DesiredState):
-        return None
-    requested = requests.next_request(instance, inputs, desired)
+        return
+    busy = {run.plan for run in status.active_runs}
+    queue = requests.proposals(instance, inputs, lambda plan: None if plan in busy else desired)
+    requested = next((each for each in queue if each.concurrency == "exclusive"), None)
     if attempt.failure:
         if requested is None or requested.request.plan != attempt.remaining[0]:
-            return None
+            return
         attempt = reopened(attempt)
     if requested and _serves(requested.request, attempt, status):
         request, status = replace(requested.request, cause=attempt.cause), requested.status
     else:
         request = RunRequest(attempt.remaining[0], attempt.cause)
-    return Proposal(request, desired, status.replace(attempted=attempt))
+    yield Proposal(request, desired, status.replace(attempted=attempt))
+
+
+def is_waiting(status: InstanceStatus) -> bool:
+    """Return whether the spec needs a plan that would start if nothing were in its way."""
+    is_begun = any(run.cause.lifecycle for run in status.active_runs)
+    return status.attempted is not None and not (status.attempted.failure or is_begun)
 
 
 def attempt_for(status: InstanceStatus, target: DesiredState) -> Attempt | None:

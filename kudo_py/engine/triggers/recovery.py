@@ -1,5 +1,6 @@
 """Proposes the recovery plan for an Instance that stays unhealthy, up to its limit."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from kudo_py.api.automation_status import TriggerStatus
@@ -15,19 +16,19 @@ from kudo_py.engine.triggers.proposals import DecisionInputs, Hold, Proposal
 _INCIDENT_ENDS_AFTER = timedelta(hours=1)
 
 
-def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Proposal | Hold | None:
+def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Iterator[Proposal | Hold]:
     """Propose the plan if it is due, or record that its limit is reached."""
     status, target = instance.status, inputs.desired
     if not (inputs.health_is_current and isinstance(target, DesiredState)):
-        return None
+        return
     declared, since = target.parsed_version.spec.recovery, _unhealthy_since(status)
     if not (declared and since and (due := due_at(instance, target)) and due <= now):
-        return None
+        return
     incident = _incident(status, since)
     if incident.runs >= declared.limit:
-        return Hold(status.replace(recovery=incident.replace(exhausted=True)))
+        yield Hold(status.replace(recovery=incident.replace(exhausted=True)))
     counted = status.replace(recovery=incident.replace(runs=incident.runs + 1))
-    return Proposal(RunRequest(declared.plan, Cause.RECOVERY, yields=True), target, counted)
+    yield Proposal(RunRequest(declared.plan, Cause.RECOVERY, yields=True), target, counted)
 
 
 def due_at(instance: Instance, target: DesiredState) -> datetime | None:

@@ -1,7 +1,9 @@
 """Proposes the runs that people and schedules ask for, in `spec.planExecution` or by PlanRuns."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
@@ -17,42 +19,40 @@ from kudo_py.engine.triggers import plan_runs
 from kudo_py.engine.triggers.proposals import DecisionInputs, Proposal
 
 
-def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Proposal | None:
-    """Propose the next request, to run with what is in the cluster."""
-    target = desired_state_for_request(instance.status, inputs)
-    return next_request(instance, inputs, target) if target else None
+def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Iterator[Proposal]:
+    """Propose the request in `spec.planExecution`, and then each plan's oldest waiting PlanRun."""
+    return proposals(instance, inputs, partial(desired_state_for_request, instance.status, inputs))
 
 
-def next_request(
-    instance: Instance, inputs: DecisionInputs, target: DesiredState
-) -> Proposal | None:
-    """Return the run for `spec.planExecution`, or else for the oldest waiting PlanRun."""
+def proposals(
+    instance: Instance, inputs: DecisionInputs, target_of: Callable[[str], DesiredState | None]
+) -> Iterator[Proposal]:
+    """Yield the requests in order. `target_of` returns the state at which to run a plan."""
     status, asked = instance.status, instance.spec.plan_execution
-    if plan_execution.has_new_request(instance):
+    if plan_execution.has_new_request(instance) and (target := target_of(asked.plan_name)):
         request = RunRequest(asked.plan_name, Cause.REQUEST, asked.uid)
-        return Proposal(request, target, plan_execution.record_request(status, asked))
-    if not (waiting := plan_runs.waiting(status, inputs.plan_runs)):
-        return None
-    spec, metadata = waiting[0].spec, waiting[0].metadata
-    cause = _cause_of(waiting[0])
-    request = RunRequest(
-        spec.plan, cause, metadata.uid, metadata.name, spec.inputs, yields=cause is Cause.RECOVERY
-    )
-    if spec.retry_of:
-        request = _as_retry(request, spec.retry_of, status, target)
-    return Proposal(request, target, status)
+        yield Proposal(request, target, plan_execution.record_request(status, asked))
+    oldest: dict[str, PlanRun] = {}
+    for each in plan_runs.waiting(status, inputs.plan_runs):
+        oldest.setdefault(each.spec.plan, each)
+    for plan, plan_run in oldest.items():
+        if target := target_of(plan):
+            yield Proposal(_request_of(plan_run, status, target), target, status)
 
 
 def desired_state_for_request(
-    status: InstanceStatus, inputs: DecisionInputs
+    status: InstanceStatus, inputs: DecisionInputs, plan: str
 ) -> DesiredState | None:
     """Return the state that is in the cluster. A typo in the spec must not stop the backups."""
-    desired = inputs.desired
+    desired, installed = inputs.desired, inputs.installed
     if not isinstance(desired, DesiredState):
-        return inputs.installed
-    if status.attempted and not origins.is_half_changed(status):
-        return inputs.installed or desired
-    return desired
+        return installed
+    if status.attempted is None or installed is None:
+        return desired
+    # A shared run cannot undo a part of the change, and should not depend on a spec that may fail.
+    declared = installed.parsed_version.plans.get(plan)
+    is_shared = declared is not None and declared.concurrency == "shared"
+    return desired if origins.is_half_changed(status) and not is_shared else installed
 
 
 def why_not_resumable(status: InstanceStatus, run: Run, plan: str, target: DesiredState) -> str:
@@ -64,6 +64,14 @@ def why_not_resumable(status: InstanceStatus, run: Run, plan: str, target: Desir
     if run.digest != target.revision.digest:
         return f"The spec or the OperatorVersion has changed since run {run.number}."
     return ""
+
+
+def _request_of(plan_run: PlanRun, status: InstanceStatus, target: DesiredState) -> RunRequest:
+    spec, metadata, cause = plan_run.spec, plan_run.metadata, _cause_of(plan_run)
+    request = RunRequest(
+        spec.plan, cause, metadata.uid, metadata.name, spec.inputs, yields=cause is Cause.RECOVERY
+    )
+    return _as_retry(request, spec.retry_of, status, target) if spec.retry_of else request
 
 
 def _cause_of(plan_run: PlanRun) -> Cause:
@@ -85,4 +93,10 @@ def _as_retry(
     later = (run for run in status.runs if run.number > failed.number)
     is_undone = any(run.cause is Cause.ROLLBACK for run in later)
     progress = None if is_undone else transitions.plan_of(status, failed)
-    return replace(request, inputs=failed.inputs, continues=progress)
+    return replace(
+        request,
+        inputs=failed.inputs,
+        secret_inputs=failed.secret_inputs,
+        continues=progress,
+        failure=failed.failure,
+    )

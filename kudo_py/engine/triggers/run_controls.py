@@ -5,7 +5,7 @@ Instance, which is no part of the spec and so does not conflict with Git.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -15,6 +15,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.runs import Run
 from kudo_py.decoding import decode
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.runs import progress
 from kudo_py.engine.runs.plan_execution import is_abandoned
 from kudo_py.engine.runs.transitions import CANCELLED
 from kudo_py.engine.triggers.proposals import DecisionInputs, Hold
@@ -26,8 +27,11 @@ _ABANDONED = Failed(CANCELLED, "Cancelled by setting spec.planExecution.status."
 _REPEATED = Failed(CANCELLED, "It was started from an outdated copy of a PlanRun that had run.")
 
 
-def hold_while_suspended(instance: Instance, inputs: DecisionInputs, now: datetime) -> Hold | None:
-    return Hold(instance.status) if instance.spec.suspend else None
+def hold_while_suspended(
+    instance: Instance, inputs: DecisionInputs, now: datetime
+) -> Iterator[Hold]:
+    if instance.spec.suspend:
+        yield Hold(instance.status)
 
 
 def cancellation(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> Failed | None:
@@ -51,6 +55,12 @@ def approved_steps(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -
     with suppress(ValueError, TypeError, KeyError):  # An annotation can hold anything.
         steps.update(decode(instance.metadata.annotations[well_known.APPROVE])[run.uid])
     return frozenset(steps)
+
+
+def awaits_approval(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> bool:
+    """Return whether an active run has steps that wait for approval, and none has been given."""
+    waiting = progress.awaiting_approval(instance.status.plan_status[run.plan].phases)
+    return bool(waiting) and approved_steps(instance, run, plan_runs).isdisjoint(waiting)
 
 
 def approval(run: Run, steps: Iterable[str]) -> str:

@@ -58,7 +58,7 @@ def predict_next_plan(instance: Instance, desired: DesiredState) -> MigrationFin
     if instance.deleting:
         inputs = DecisionInputs(cleanup_target(instance, parsed_version))
     else:
-        inputs = DecisionInputs(desired, desired, desired)
+        inputs = DecisionInputs(desired, desired, [desired])
     status = decide(instance, inputs, _ANY_TIME)
     if run := status.active_run:
         verb = "resumes" if run == instance.status.active_run else "starts"

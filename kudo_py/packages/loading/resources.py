@@ -1,6 +1,7 @@
 """Builds the Operator and the OperatorVersion from a package's parsed files."""
 
 import re
+from typing import Any
 
 from kudo_py.api.automation import Check, Probe, Trigger
 from kudo_py.api.base import Metadata, Reference
@@ -17,7 +18,7 @@ from kudo_py.api.plans import Phase, Plan, Step
 from kudo_py.api.tasks import Task
 from kudo_py.engine.spec.conventions import CONVENTIONS
 from kudo_py.packages.loading import kudo_compat
-from kudo_py.packages.loading.parameters import plain_value, stored_value
+from kudo_py.packages.loading.parameters import as_written, plain_value, stored_value
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
 
 _BARE_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
@@ -99,11 +100,16 @@ def _plan(entry: PlanEntry, engine: TemplateEngine) -> Plan:
         inputs=tuple(_parameter(each, engine) for each in entry.inputs),
         timeout=_duration(entry.timeout),
         concurrency=entry.concurrency,
-        on_failure=entry.on_failure,
+        on_failure=_names(entry.on_failure),
         finally_plan=entry.finally_plan,
         strategy=entry.strategy,
         phases=entry.phases and tuple(map(_phase, entry.phases)),
     )
+
+
+def _names(written: Any) -> Any:
+    """Return a name or a list of names as text, whatever else YAML could read them as."""
+    return list(map(as_written, written)) if isinstance(written, list) else as_written(written)
 
 
 def _phase(phase: Phase) -> Phase:

@@ -52,7 +52,7 @@ class PlanEntry(Model):
     inputs: tuple[ParameterEntry, ...] = ()
     timeout: str = ""
     concurrency: Concurrency = "exclusive"
-    on_failure: str = ""
+    on_failure: Any = ""
     finally_plan: str = Field("", alias="finally")
     strategy: str = ""
     phases: tuple[Phase, ...] | None = None

@@ -13,7 +13,8 @@ from kudo_py.engine.runs import transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
-from kudo_py.engine.triggers.decide import decide, desired_state_of_run
+from kudo_py.engine.triggers import active_runs
+from kudo_py.engine.triggers.decide import decide
 from kudo_py.engine.triggers.proposals import DecisionInputs
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan
@@ -69,9 +70,8 @@ class Simulation:
 
         current, run = self.read(), self.status.active_run
         desired = resolve(current, PARSED_VERSIONS.get(current.spec.operator_version.name))
-        return DecisionInputs(
-            desired, target_of(self.status.completed), target_of(run and run.revision)
-        )
+        pinned = [target_of(run.revision)] if run and run.revision else []
+        return DecisionInputs(desired, target_of(self.status.completed), pinned)
 
     def reconcile(self, now=THEN):
         stored, desired = self.status, self.decision_inputs().desired
@@ -84,14 +84,15 @@ class Simulation:
     def happen(self, event):
         if isinstance(event, dict):
             self.manifest, self.generation = event, self.generation + 1
-        elif target := desired_state_of_run(self.read(), self.decision_inputs()):
-            self.status = transitions.begin_changes(self.status, self.status.run.uid, target)
+        elif due := next(active_runs.to_advance(self.read(), self.decision_inputs()), None):
+            run, target = due
+            self.status = transitions.begin_changes(self.status, run.uid, target)
             values = target.revision.parameters | {"v": target.parsed_version.name}
-            self.cluster |= {key: values[key] for key in APPLIES[self.status.run.plan]}
+            self.cluster |= {key: values[key] for key in APPLIES[run.plan]}
             if event == "finish":
-                self.status = transitions.complete(self.status, target, THEN)
+                self.status = transitions.complete(self.status, run.uid, target, THEN)
             elif event == "fail":
-                self.status = transitions.fail(self.status, Failed("F", "f"), THEN)
+                self.status = transitions.fail(self.status, run.uid, Failed("F", "f"), THEN)
         self.reconcile()
 
 

@@ -11,14 +11,15 @@ from kudo_py.api.instance import Instance, PlanExecution
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec
 from kudo_py.api.runs import Cause
 from kudo_py.engine.base import times
-from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.base.outcome import Failed, Waiting
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import progress, rollback, transitions
 from kudo_py.engine.spec.desired_state import DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
+from kudo_py.engine.triggers import active_runs, follow_ups, recovery, run_controls, stuck_runs
 from kudo_py.engine.triggers.cleanup_spec import cleanup_target
-from kudo_py.engine.triggers.decide import decide, desired_state_of_run, next_due_at
+from kudo_py.engine.triggers.decide import decide
 from kudo_py.engine.triggers.proposals import DecisionInputs
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan
@@ -94,18 +95,31 @@ class Scenario:
             version = revision and self.versions.get(revision.operator_version)
             return version and DesiredState(version, revision)
 
-        pinned = self.status.active_run and self.run.revision
+        pinned = [state_at(run.revision) for run in self.status.active_runs]
         installed = state_at(self.status.completed)
-        return DecisionInputs(self.desired, installed, state_at(pinned), self.plan_runs)
+        return DecisionInputs(self.desired, installed, list(filter(None, pinned)), self.plan_runs)
 
     @property
     def target(self):
         """The desired state that the active run works from."""
-        return desired_state_of_run(self.instance, self.inputs)
+        return self.status.active_run and self.target_of(self.run)
+
+    def target_of(self, run):
+        return active_runs.desired_state_of_run(self.instance, run, self.inputs)
+
+    def run_of(self, plan):
+        """Return the latest run of a plan, or for None the latest that is not shared."""
+        return next(run for run in self.status.runs if run.plan == plan) if plan else self.run
+
+    @property
+    def plans(self):
+        """The plans that are in progress, and not parked."""
+        runs = (self.status.active_run, *self.status.shared_runs)
+        return [run.plan for run in runs if run]
 
     @property
     def due_at(self):
-        return next_due_at(self.instance, self.desired)
+        return recovery.due_at(self.instance, self.desired)
 
     # What people and the cluster do.
 
@@ -131,8 +145,16 @@ class Scenario:
     def retry(self):
         return self.create_plan_run(self.run.plan, retry_of=self.run.uid)
 
-    def cancel(self):
-        return self._with_metadata(annotations={"kudo.dev/cancel": self.run.uid})
+    def cancel(self, plan=None):
+        return self._annotate("kudo.dev/cancel", self.run_of(plan).uid)
+
+    def approve(self, plan=None):
+        run = self.run_of(plan)
+        steps = progress.awaiting_approval(self.status.plan_status[run.plan].phases)
+        return self._annotate("kudo.dev/approve", run_controls.approval(run, steps))
+
+    def _annotate(self, key, value):
+        return self._with_metadata(annotations=self.instance.metadata.annotations | {key: value})
 
     def delete(self):
         return self._with_metadata(deletion_timestamp=times.format_time(self.now))
@@ -153,8 +175,9 @@ class Scenario:
 
     # What the controller does.
 
-    def decide(self, **changes):
+    def decide(self, still_running=(), **changes):
         """`changes` replace the decision inputs that follow from the scenario."""
+        changes["still_running"] = {run.uid: still_running for run in self.status.active_runs}
         inputs = self.inputs
         if self.instance.deleting:
             inputs = DecisionInputs(cleanup_target(self.instance, self.parsed_version))
@@ -172,13 +195,29 @@ class Scenario:
         plan = progress.with_outcome(self.plan, Position(*position), outcome)
         return self.with_status(transitions.with_plan(self.status, plan))
 
-    def complete(self):
-        is_rollback = self.run.cause is Cause.ROLLBACK
-        transition = rollback.complete if is_rollback else transitions.complete
-        return self.with_status(transition(self.status, self.target, self.now))
+    def reach_approval(self, plan=None):
+        """Have the run's first step wait for approval."""
+        status, first = self.status.plan_status[self.run_of(plan).plan], Position(0, 0)
+        step = progress.step_at(status, first).replace(awaits_approval=True)
+        status = progress.with_outcome(progress.with_step(status, first, step), first, Waiting("?"))
+        return self.with_status(transitions.with_plan(self.status, status))
 
-    def fail(self):
-        return self.decide(desired=self.target, failure=Failed("Broken", "It broke."))
+    def report(self, outcome, plan=None):
+        """Record what holds a run up, as the driver does."""
+        uid = self.run_of(plan).uid
+        return self.with_status(stuck_runs.with_outcome(self.status, uid, outcome, self.now))
+
+    def complete(self, plan=None):
+        run = self.run_of(plan)
+        transition = rollback.complete if run.cause is Cause.ROLLBACK else transitions.complete
+        return self.with_status(transition(self.status, run.uid, self.target_of(run), self.now))
+
+    def fail(self, plan=None):
+        """Fail a run, and start what follows it."""
+        run, failure = self.run_of(plan), Failed("Broken", "It broke.")
+        status = follow_ups.fail(self.status, run.uid, failure, self.target_of(run), self.now)
+        failed = self.with_status(status)
+        return failed.decide() if follow_ups.owing(status) else failed
 
     def drain(self):
         """Complete every run that starts; return the plan and the cause of each."""

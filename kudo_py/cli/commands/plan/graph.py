@@ -57,7 +57,8 @@ async def graph(
 def flowchart(parsed_version: ParsedVersion, name: str) -> Iterator[str]:
     """Yield the lines of a plan's Mermaid flowchart. An arrow leads to what runs next."""
     plan = parsed_version.plans[name]
-    yield f"plan([{label(name, *_settings(timeout=plan.timeout))}])"
+    concurrency = "" if plan.concurrency == "exclusive" else plan.concurrency
+    yield f"plan([{label(name, *_settings(timeout=plan.timeout, concurrency=concurrency))}])"
     before = "plan"
     for index, phase in enumerate(plan.phases or ()):
         box = f"phase{index}"
@@ -69,8 +70,10 @@ def flowchart(parsed_version: ParsedVersion, name: str) -> Iterator[str]:
         yield "end"
         yield f"{before} --> {box}"
         before = box if parsed_version.is_serial(plan.strategy) else before
-    if plan.on_failure:
-        yield f"plan -. on failure .-> failure([{label(plan.on_failure)}])"
+    if plan.on_failure_plans:
+        yield f"plan -. on failure .-> failure([{label(*plan.on_failure_plans)}])"
+    if plan.finally_plan:
+        yield f"plan -. finally .-> last([{label(plan.finally_plan)}])"
 
 
 def _lines_of(parsed_version: ParsedVersion, step: Step) -> Iterator[str]:

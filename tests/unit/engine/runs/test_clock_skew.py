@@ -45,7 +45,7 @@ def running_since(start):
         status, progress.with_step(status.plan_status["deploy"], FIRST, waiting)
     )
     status = status.replace(run=status.run.replace(started_at=""))
-    return transitions.paused(status, start).replace(
+    return transitions.paused(status, status.run.uid, start).replace(
         recovery=TriggerStatus(last_ended_at=times.format_time(start))
     )
 

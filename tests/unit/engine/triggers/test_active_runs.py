@@ -35,7 +35,7 @@ def test_a_request_for_another_plan_waits():
 
 
 def test_a_requested_run_fails_if_its_operator_version_is_lost():
-    after = installed().create_plan_run("backup").decide().decide(pinned=None)
+    after = installed().create_plan_run("backup").decide().decide(pinned=())
     assert (after.running, after.reasons) == (None, ["OperatorVersionLost"])
 
 

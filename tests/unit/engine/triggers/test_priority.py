@@ -6,6 +6,7 @@ import pytest
 
 from kudo_py.api.runs import Cause
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.triggers import follow_ups
 from tests.support.manifests import plan
 from tests.unit.engine.scenario import Scenario, installed, new
 
@@ -36,11 +37,15 @@ def test_remediation_goes_before_a_newer_spec_and_requests():
     assert [plan for plan, _ in failed.drain()] == ["notify", "update", "repair", "backup"]
 
 
-def test_deletion_overrules_remediation_but_suspension_does_not():
+def test_deletion_overrules_remediation_and_suspension_postpones_it():
     update = installed(update=plan("done", onFailure="notify")).edit(size=2).decide()
-    failure = {"desired": update.target, "failure": Failed("Broken", "It broke.")}
-    assert update.delete().decide(**failure).running is None
-    assert update.with_spec(suspend=True).decide(**failure).running == ("notify", Cause.FAILURE)
+    failure = Failed("Broken", "It broke.")
+    status = follow_ups.fail(update.status, update.run.uid, failure, update.target, update.now)
+    failed = update.with_status(status)
+    assert failed.delete().drain() == [("cleanup", Cause.DELETION)]
+    suspended = failed.with_spec(suspend=True).decide()
+    assert suspended.running is None
+    assert suspended.with_spec(suspend=False).drain() == [("notify", Cause.FAILURE)]
 
 
 def test_nothing_but_remediation_starts_in_the_decision_that_fails_a_run():

@@ -15,8 +15,8 @@ from kudo_py.engine.runs import rollback, transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
-from kudo_py.engine.triggers import plan_runs
-from kudo_py.engine.triggers.decide import decide, desired_state_of_run
+from kudo_py.engine.triggers import active_runs, follow_ups, plan_runs
+from kudo_py.engine.triggers.decide import decide
 from kudo_py.engine.triggers.proposals import DecisionInputs
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan, plan_run
@@ -88,23 +88,24 @@ class Simulation:
         self.annotations = {"kudo.dev/cancel": self.status.run.uid}
 
     def run(self, how):
-        if not (target := desired_state_of_run(self.read(), self.decision_inputs())):
+        if not (due := next(active_runs.to_advance(self.read(), self.decision_inputs()), None)):
             return
-        run, values = self.status.run, target.revision.parameters
+        run, target = due
+        values = target.revision.parameters
         self.status = transitions.begin_changes(self.status, self.status.run.uid, target)
         if run.cause is Cause.ROLLBACK and how == "finish":
             self.cluster, self.status = (
                 dict(values),
-                rollback.complete(self.status, target, NOW),
+                rollback.complete(self.status, run.uid, target, NOW),
             )
             return
         self.cluster |= {
             key: values[key] for key in APPLIES.get(run.plan, "") if run.cause.lifecycle
         }
         if how == "finish":
-            self.status = transitions.complete(self.status, target, NOW)
+            self.status = transitions.complete(self.status, run.uid, target, NOW)
         elif how == "fail":
-            self.status = decide(self.read(), DecisionInputs(target, failure=Failed("F", "f")), NOW)
+            self.status = follow_ups.fail(self.status, run.uid, Failed("F", "f"), target, NOW)
 
     def read(self):
         metadata = {"name": "db", "uid": "u", "generation": 1, "annotations": self.annotations}
@@ -112,12 +113,14 @@ class Simulation:
         return read.replace(status=self.status)
 
     def decision_inputs(self):
-        run = self.status.active_run
-        installed, pinned = self.status.completed, run and run.revision
-        targets = (
-            revision and DesiredState(PARSED_VERSION, revision) for revision in (installed, pinned)
+        completed = self.status.completed
+        revisions = [run.revision for run in self.status.active_runs if run.revision]
+        return DecisionInputs(
+            resolve(self.read(), PARSED_VERSION),
+            completed and DesiredState(PARSED_VERSION, completed),
+            [DesiredState(PARSED_VERSION, each) for each in revisions],
+            self.line,
         )
-        return DecisionInputs(resolve(self.read(), PARSED_VERSION), *targets, self.line)
 
     def reconcile(self, now=NOW):
         stored, before = self.status, None
