@@ -212,11 +212,13 @@ spec:
                   description: A rule across parameters. A spec that breaks it is refused.
                   properties:
                     ok:
-                      description: A Jinja expression on `params` that is true when the values go together.
+                      description: A Jinja expression on `params` and `previous` that is true when the
+                        values go together.
                       x-kubernetes-preserve-unknown-fields: true
                     message:
                       type: string
-                      description: What to tell the user when it is false. It may contain Jinja.
+                      description: What to tell the user when it is false. It may contain Jinja, which
+                        sees no secret value.
               tasks:
                 type: array
                 description: The tasks that plans run.

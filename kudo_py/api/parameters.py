@@ -69,9 +69,9 @@ class Validation(Model):
     """A rule across parameters. A spec that breaks it is refused."""
 
     ok: Any = None
-    """A Jinja expression on `params` that is true when the values go together."""
+    """A Jinja expression on `params` and `previous` that is true when the values go together."""
     message: str = ""
-    """What to tell the user when it is false. It may contain Jinja."""
+    """What to tell the user when it is false. It may contain Jinja, which sees no secret value."""
 
 
 class SecretKeyRef(Model):

@@ -25,6 +25,7 @@ from kudo_py.render import Context, Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks.registry import KINDS
+from kudo_py.tasks.rendering.parameter_rules import require_valid
 from kudo_py.tasks.rendering.template_context import template_set
 from kudo_py.tasks.simulation.planned_objects import render_plan
 
@@ -113,6 +114,7 @@ class LoadedPackage:
         on_omission: Callable[[str], None] = lambda message: None,
     ) -> list[Json]:
         """Return the objects that the plan would apply, without using a cluster."""
+        await require_valid(renderer, instance, target)
         try:
             return await render_plan(renderer, instance, target, plan, inputs, on_omission)
         except RenderError as error:

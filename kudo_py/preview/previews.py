@@ -25,11 +25,13 @@ from kudo_py.render import RenderError
 from kudo_py.tasks.applier.applying import apply_object
 from kudo_py.tasks.effects import Action, Effect
 from kudo_py.tasks.leftovers import PlanError, find_leftovers, is_spared
+from kudo_py.tasks.rendering.parameter_rules import require_valid
 
 
 async def preview_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
     """Preview what a spec does to the objects, and then to the schedules."""
     target = await with_real_values(dry_run, target)
+    await require_valid(dry_run.renderings.renderer, dry_run.state.instance, target)
     changes = list(schedule_changes.effects(dry_run.state.instance, target, dry_run.clock.now()))
     result = await _preview_objects(dry_run, target)
     if not changes:

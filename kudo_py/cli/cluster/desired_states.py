@@ -8,6 +8,8 @@ from kudo_py.engine.triggers.plan_selection import attempt_for
 from kudo_py.engine.triggers.proposals import DecisionInputs
 from kudo_py.engine.triggers.requests import desired_state_for_request
 from kudo_py.errors import KudoError
+from kudo_py.render import Renderer
+from kudo_py.tasks.rendering.parameter_rules import validated
 
 
 async def desired_state_for_plan(
@@ -45,4 +47,7 @@ async def resolve_desired_state(
 ) -> DesiredState | Blocker:
     """Return the desired state of the Instance's spec, or what blocks it."""
     desired = resolve(instance, await cluster.find_version(instance))
-    return with_recorded_digest(desired, instance) if isinstance(desired, DesiredState) else desired
+    if isinstance(desired, Blocker):
+        return desired
+    async with Renderer() as renderer:
+        return await validated(renderer, instance, with_recorded_digest(desired, instance))

@@ -24,6 +24,7 @@ from kudo_py.packages.sources.dependencies import ResolvedPackages
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks.kinds.kudo_operator import children
+from kudo_py.tasks.rendering.parameter_rules import require_valid, validated
 from kudo_py.tasks.simulation.planned_objects import render_plan
 
 MAX_INSTANCES = 100
@@ -40,6 +41,7 @@ async def run_preflight(
 
     A child that already exists is skipped, since it has values that only it knows.
     """
+    await require_valid(renderer, instance, desired)
     present = await cluster.list_all(Instance) if cluster and family.members[1:] else []
     preflight = _Preflight(family, renderer, {each["metadata"]["name"] for each in present})
     name, values = instance.metadata.name, desired.revision.parameters
@@ -55,6 +57,7 @@ async def run_stored_preflight(
     """Render the plans that a change will run from the cluster's OperatorVersion."""
     attempt = attempt_for(instance.status, desired)
     async with Renderer() as renderer:
+        await require_valid(renderer, instance, desired)
         for plan in attempt.remaining if attempt else ():
             try:
                 with _chart_support(renderer, cluster, instance):
@@ -143,6 +146,7 @@ class _Preflight:
             return
         namespace, version = child.operator_version_key
         desired = resolve(child, self.family.member(version).parsed_version(namespace))
+        desired = await validated(self.renderer, child, desired)
         if isinstance(desired, Blocker):
             raise KudoError(
                 f'The dependency {version} cannot be installed as "{name}". {desired.message} '

@@ -26,6 +26,7 @@ from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier import deleting
 from kudo_py.tasks.applier.replacement import successors
+from kudo_py.tasks.rendering.parameter_rules import validated
 
 _WITHOUT_THE_RIGHT = (
     f"If its service account is gone for good, remove the finalizer {well_known.FINALIZER}, "
@@ -76,9 +77,11 @@ async def _cleanup_target(ctx: ReconcileContext) -> DesiredState | None:
             )
         )
     ]
-    return cleanup_spec.cleanup_target(
-        ctx.state.instance, ctx.parsed_version, earlier, ctx.values.external_values
-    )
+    instance, values = ctx.state.instance, ctx.values.external_values
+    target = cleanup_spec.cleanup_target(instance, ctx.parsed_version, earlier, values)
+    if target and target is not await validated(ctx.manager.renderer, instance, target):
+        return cleanup_spec.cleanup_target(instance, None, earlier, values)
+    return target
 
 
 def _awaited_values(

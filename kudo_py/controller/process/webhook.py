@@ -24,6 +24,7 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube.kinds import is_name
 from kudo_py.tasks.registry import KINDS, check_task
+from kudo_py.tasks.rendering.parameter_rules import validated
 from kudo_py.tasks.rendering.template_context import template_set
 
 
@@ -112,21 +113,31 @@ async def _review_instance(
     if blocker := manager.tenancy.blocker_for(instance):
         return _Admission(warning=blocker.message)
     key, namespace = instance.operator_version_key, instance.metadata.namespace
-    admission = _check(
-        instance, earlier, await manager.caches.operator_versions.peek(key, namespace, fresh=False)
+    admission = await _check(
+        manager,
+        instance,
+        earlier,
+        await manager.caches.operator_versions.peek(key, namespace, fresh=False),
     )
     if admission == _Admission():
         return admission
     # The OperatorVersion may have been applied a moment before.
-    return _check(
-        instance, earlier, await manager.caches.operator_versions.peek(key, namespace, fresh=True)
+    return await _check(
+        manager,
+        instance,
+        earlier,
+        await manager.caches.operator_versions.peek(key, namespace, fresh=True),
     )
 
 
-def _check(
-    instance: Instance, earlier: Instance | None, parsed_version: ParsedVersion | None
+async def _check(
+    manager: Manager,
+    instance: Instance,
+    earlier: Instance | None,
+    parsed_version: ParsedVersion | None,
 ) -> _Admission:
-    desired, plan = resolve(instance, parsed_version), instance.spec.plan_execution.plan_name
+    desired = await validated(manager.renderer, instance, resolve(instance, parsed_version))
+    plan = instance.spec.plan_execution.plan_name
     if isinstance(desired, Blocker):
         is_new = earlier is None or _desired_inputs(earlier) != _desired_inputs(instance)
         if desired.reason == INVALID_SPEC and is_new:

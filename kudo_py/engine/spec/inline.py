@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from kudo_py.api.operator_version import OperatorVersionSpec
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import steps_of
-from kudo_py.engine.spec import probes
+from kudo_py.engine.spec import parameter_rules, probes
 from kudo_py.engine.spec.task_declaration import (
     FieldType,
     Path,
@@ -87,6 +87,10 @@ def all_fields(spec: OperatorVersionSpec, kinds: TaskDeclarations) -> Iterator[I
     yield from _health_rules(spec)
     for index in range(len(spec.probes)):
         yield from starmap(Inline, probes.jinja_fields(spec, index))
+    for index, rule in enumerate(spec.validations):
+        if isinstance(rule.ok, str) and rule.ok.strip():
+            yield Inline(parameter_rules.ok_path(index), _in_braces(rule.ok.strip()))
+        yield from starmap(Inline, texts_in(rule.message, parameter_rules.message_path(index)))
     for index, patch in enumerate(spec.patches):
         yield from starmap(Inline, texts_in(patch.target.name, patch_target_path(index)))
     for name, plan in (spec.plans or {}).items():

@@ -11,7 +11,15 @@ from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, MAX_STEPS
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.constraints import is_constrained
 from kudo_py.engine.parameters.values import BadValueError
-from kudo_py.engine.spec import follow_ups, health_rules, imports, inline, outputs, probes
+from kudo_py.engine.spec import (
+    follow_ups,
+    health_rules,
+    imports,
+    inline,
+    outputs,
+    parameter_rules,
+    probes,
+)
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
 from kudo_py.errors import suggest
 
@@ -51,7 +59,7 @@ def blocking_faults(parsed_version: ParsedVersion) -> list[Fault]:
     A KUDO package has few, since KUDO let a mistake pass until it mattered.
     """
     if parsed_version.conventions.lenient:
-        finders = _capacity_faults, _import_faults, _automation_faults
+        finders = _capacity_faults, _import_and_rule_faults, _automation_faults
         return [fault for find in finders for fault in find(parsed_version)]
     return [*declaration_faults(parsed_version), *trigger_faults(parsed_version)]
 
@@ -82,15 +90,16 @@ def _automation_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
         yield from automation.faults(parsed_version)
 
 
-def _import_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
-    for path, problem in imports.problems(parsed_version.spec, parsed_version.conventions.engine):
+def _import_and_rule_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
+    spec, engine = parsed_version.spec, parsed_version.conventions.engine
+    for path, problem in (*imports.problems(spec, engine), *parameter_rules.problems(spec)):
         yield Fault(path, problem)
 
 
 def declaration_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
     """Yield the faults in the version's size, name, parameters, task names and outputs."""
     yield from _capacity_faults(parsed_version)
-    yield from _import_faults(parsed_version)
+    yield from _import_and_rule_faults(parsed_version)
     for name, index in repeats(each.name for each in parsed_version.spec.parameters).items():
         yield Fault(("parameters", index), f'Parameter "{name}" is declared twice. Remove one.')
     for name, index in repeats(task.name for task in parsed_version.spec.tasks).items():

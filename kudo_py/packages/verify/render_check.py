@@ -25,7 +25,7 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import listing
-from kudo_py.packages.verify import kudo_compat, sample_values
+from kudo_py.packages.verify import kudo_compat, rule_check, sample_values
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.packages.verify.references import is_namespace
 from kudo_py.render import Manifest, Renderer, RenderError
@@ -46,7 +46,12 @@ _MAX_ITEMS = 10
 
 async def find_problems(analysis: TemplateAnalysis, renderer: Renderer) -> list[TemplateProblem]:
     parsed_version = _with_extra_plan(analysis)
-    first = _RenderCheck(analysis, renderer, parsed_version, sample_values.FIRST_SAMPLES)
+
+    async def check_with(samples: Json) -> _RenderCheck:
+        values = await rule_check.valid_samples(analysis, renderer, samples)
+        return _RenderCheck(analysis, renderer, parsed_version, samples, values)
+
+    first = await check_with(sample_values.FIRST_SAMPLES)
     failures = again = await first.failures()
     suspects = {
         # The problem may be in a patch.
@@ -59,7 +64,7 @@ async def find_problems(analysis: TemplateAnalysis, renderer: Renderer) -> list[
     }
     rejections = first.rejections
     if any(suspects.values()) or rejections:  # Two sample values may happen to be equal.
-        second = _RenderCheck(analysis, renderer, parsed_version, sample_values.SECOND_SAMPLES)
+        second = await check_with(sample_values.SECOND_SAMPLES)
         again = await second.failures()
         rejections &= second.rejections
     return [*first.merges, *first.outside.values(), *sorted(rejections)] + [
@@ -80,12 +85,12 @@ class _RenderCheck:
         renderer: Renderer,
         parsed_version: ParsedVersion,
         samples: Json,
+        values: Json,
     ) -> None:
         self._survey = analysis
         self._renderer = renderer
         self._parsed_version = parsed_version
         self._guess = samples
-        values = sample_values.parameter_values(analysis, samples)
         self._revision = Revision(
             digest="", namespace="", operator_version="", content="", parameters=values
         )

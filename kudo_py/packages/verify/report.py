@@ -13,6 +13,7 @@ from kudo_py.packages.verify import (
     patch_targets,
     references,
     render_check,
+    rule_check,
     unused_overrides,
 )
 from kudo_py.packages.verify.analysis import analyse_templates, check_syntax_only
@@ -65,6 +66,7 @@ async def verify(
     places = {(fault.template, fault.line) for fault in read}
     # Rendering hits many of the problems that the analysis has already found.
     tried = await render_check.find_problems(analysis, renderer)
+    tried += await rule_check.find_problems(analysis, renderer)
     # A patch whose template is absent is among the errors already.
     absent = {each.template for each in contents.version.spec.patches} - {*contents.templates.texts}
     tried = [each for each in tried if each.template not in absent]

@@ -1,6 +1,8 @@
 """Chooses values for a test rendering: the defaults, and samples where there are none."""
 
 import math
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -61,6 +63,25 @@ def input_values(parsed_version: ParsedVersion, plan: str, samples: Json) -> Jso
             with suppress(BadValueError):
                 values[each.name] = parsed_version.value(each, each.default)
     return values
+
+
+def candidates(analysis: TemplateAnalysis, name: str, template: str, values: Json) -> Iterator[Any]:
+    """Yield other valid values of a parameter, near the `values` and literals of a template."""
+    parsed_version = analysis.contents.parsed_version
+    if (parameter := parsed_version.parameters.get(name)) is None:
+        return
+    source = parsed_version.imports.expanded(parsed_version.templates[template])
+    kind = parameter.value_type if parameter.value_type in FIRST_SAMPLES else "string"
+    others = [FIRST_SAMPLES[kind], SECOND_SAMPLES[kind]]
+    if kind in ("integer", "number"):
+        literals = [*map(int, re.findall(r"\b[0-9]{1,9}\b", source))]
+        literals += (each for key, each in values.items() if type(each) is int and key in source)
+        others += [0, 2, 5, *(each + step for each in literals for step in (0, 1, -1))]
+    elif kind == "string":
+        others += [*re.findall(r"""["']([-\w.:/]+)["']""", source), "example" * 5]
+    for each in parameter.enum or others:
+        with suppress(BadValueError):
+            yield parsed_version.value(parameter, each)
 
 
 def _has_no_default(declared: Parameter) -> bool:

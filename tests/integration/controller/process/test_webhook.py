@@ -292,3 +292,16 @@ def test_typed_objects_and_the_versions_of_their_kind_are_judged(space, system):
     )
     assert answer(space, version("2", maximum=3)) == (0, "")
     assert "belongs to the operator" in answer(system, version_for("Mill", operator="rival"))[1]
+
+
+def test_a_rule_across_parameters_refuses_with_its_message(space, system):
+    rule = {"ok": "params.replicas is odd", "message": "{{ params.replicas }} has no majority."}
+    space.apply(operator_version({"app": config_map()}, None, PARAMETERS, validations=[rule]))
+    code, said = answer(space, instance(replicas=2))
+    assert code == 1 and "2 has no majority." in said
+    assert answer(space, instance(replicas=3)) == (0, "")
+    plans = {"deploy": plan("done")}
+    system.apply(version_for("Quorum", plans=plans, parameters=PARAMETERS, validations=[rule]))
+    wait_verdict(system, "quorum-1")
+    apply(space, typed("Quorum", "other", replicas=5))
+    assert "4 has no majority." in answer(space, typed("Quorum", "other", replicas=4))[1]
