@@ -50,6 +50,8 @@ class Context:
     outputs: Mapping[str, Any] = field(default_factory=dict)
     item: Any = None
     run_id: str = ""
+    failure: Mapping[str, str] | None = None
+    """How the run failed whose `onFailure` or `finally` this is."""
     base_name: str = ""
     """What Go templates get in place of `operator_name`, in a flavour."""
     typed: Mapping[str, Any] = field(default_factory=dict)
@@ -73,6 +75,7 @@ class Context:
             "step": self.step,
             "run": self.run,
             "run_id": self.run_id,
+            "failure": self.failure,
             "inputs": self.inputs,
             "outputs": self.outputs,
             "pipes": self.pipes,

@@ -52,7 +52,7 @@ class InstanceRenderings:
     ) -> PlanRendering:
         revision = target.revision
         self.redactor.add(map(revision.parameters.get, revision.secret))
-        if run := self.state.status.run:
+        for run in self.state.status.active_runs:
             self.redactor.add(map(run.inputs.get, run.secret_inputs))
         return self._rendering(target, plan, run_info, announce=announce)
 

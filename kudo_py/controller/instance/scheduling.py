@@ -6,7 +6,7 @@ from kudo_py.engine.base.outcome import Retry
 from kudo_py.engine.data import volumes
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.schedules import CheckedSchedule
-from kudo_py.engine.triggers import schedules
+from kudo_py.engine.triggers import plan_runs, schedules, stuck_runs
 from kudo_py.engine.triggers.schedules import Firing
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
@@ -39,11 +39,15 @@ async def requeue_for_next(ctx: ReconcileContext, desired: DesiredState | Blocke
 
 
 def _why_skipped(ctx: ReconcileContext, firing: Firing) -> str:
-    if earlier := schedules.unfinished_plan_run(firing, ctx.state.status, ctx.plan_runs):
+    status = ctx.state.status
+    earlier = schedules.unfinished_plan_run(firing, status, ctx.plan_runs)
+    run = plan_runs.run_of(earlier, status) if earlier else None
+    # The new PlanRun ends one that is overdue.
+    if earlier and not (run and stuck_runs.is_overdue(run, ctx.clock.now())):
         advice = "If it is stuck, use `kudo plan cancel`."
         return f'its PlanRun "{earlier.metadata.name}" has not ended. {advice}'
     # Backups of an empty volume would push the good ones out.
-    if lost := volumes.lost_claims(ctx.state.status):
+    if lost := volumes.lost_claims(status):
         return f"the data of PersistentVolumeClaim {listing(lost, 5)} is gone."
     return ""
 

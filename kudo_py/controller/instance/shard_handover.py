@@ -24,7 +24,7 @@ async def before_reconcile(manager: Manager, key: Key) -> None:
     if key in manager.caches.instances.leaving and (instance := manager.caches.instances.get(key)):
         if manager.memory[key].offered_version == instance.metadata.resource_version:
             await _offer(manager, key, instance)  # The answer was lost, so it may have left.
-        elif key in manager.caches.instances.newcomers or not instance.status.active_run:
+        elif key in manager.caches.instances.newcomers or not instance.status.active_runs:
             await _hand_over(manager, key)
     else:
         manager.memory[key].awaited_shard = None
@@ -114,13 +114,13 @@ async def _refresh_caches(manager: Manager, instance: Instance) -> None:
 
 async def _reread_plan_runs(manager: Manager, instance: Instance) -> None:
     await manager.caches.plan_runs.synced()
-    key, run = (instance.metadata.namespace, instance.metadata.name), instance.status.active_run
+    key, runs = (instance.metadata.namespace, instance.metadata.name), instance.status.active_runs
     unended = [
         each.plan_run
         for each in manager.caches.plan_runs.for_instance(key)
         if not each.plan_run.has_ended
     ]
-    names = {each.metadata.name for each in unended} | {run.plan_run if run else ""}
+    names = {each.metadata.name for each in unended} | {run.plan_run for run in runs}
     for name in filter(None, names):
         if body := await manager.client.find(PLAN_RUNS.path(key[0], name)):
             manager.caches.plan_runs.put(body)

@@ -96,7 +96,7 @@ class _HealthChecks:
         """Return when the run began. All the tries at an install count as one."""
         status, started = self.instance.status, self.instance.metadata.creation_timestamp
         if status.completed:
-            started = status.active_run.started_at if status.active_run else ""
+            started = max((run.started_at for run in status.active_runs), default="")
         return times.parse_time(started) if started else None
 
     async def _of_canaries(self, name: str, stateful_set: Observed) -> Health:

@@ -13,7 +13,6 @@ from typing import Protocol
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.runs import Run
-from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.values.own_secrets import SecretStore
 from kudo_py.controller.values.random_values import RandomValueStore, SecretCheck
 from kudo_py.controller.values.render_store import RenderStore
@@ -21,7 +20,7 @@ from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.charts.lookups import Query, for_lookup, secret_values
 from kudo_py.engine.objects.ownership import ownership_of
-from kudo_py.engine.runs import origins
+from kudo_py.engine.runs import origins, records
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.kube import ApiError, Kind
 from kudo_py.render import Manifest, RenderError
@@ -177,17 +176,16 @@ class RenderCache:
         return [run for run in (*status.runs, *status.sources) if run.lookups]
 
     def _is_replay(self, request: ChartRequest) -> bool:
-        run = self.state.active_run
-        return run is None or run.number != request.run_number
+        return all(run.number != request.run_number for run in self.state.status.active_runs)
 
     def _made_lookups(self, request: ChartRequest) -> bool:
         run = origins.run_numbered(self.state.status, request.run_number)
         return run is not None and run.lookups
 
     def _record_lookups(self, request: ChartRequest) -> None:
-        status = self.state.status
-        if status.run and not (self._is_replay(request) or status.run.lookups):
-            self.state.update(InstanceStatus.replace, run=status.run.replace(lookups=True))
+        for run in self.state.status.active_runs:
+            if run.number == request.run_number and not run.lookups:
+                self.state.update(records.with_run, run.replace(lookups=True))
 
     async def _store(self) -> RenderStore:
         store = RenderStore(self.cluster, self.state.metadata)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import NamedTuple
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.api.runs import Attempt, Cause
+from kudo_py.api.runs import Attempt, Run
 from kudo_py.api.status import (
     DRIFTED,
     READY,
@@ -31,6 +32,7 @@ from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.data import volumes
 from kudo_py.engine.runs import progress
 from kudo_py.engine.runs.plan_execution import has_new_request
+from kudo_py.engine.runs.transitions import PREEMPTED
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status import automation_conditions
 from kudo_py.engine.status.automation_conditions import CHECK_FAILED
@@ -162,7 +164,8 @@ def _readiness(instance: Instance, findings: Findings) -> list[ConditionDraft]:
         message = f'Plan "{attempt.remaining[0]}" waits until spec.suspend is false.'
         return [ConditionDraft(READY, "Unknown", SUSPENDED, message)]
     if attempt:
-        queued = status.run is not None and not status.run.cause.lifecycle
+        has_begun = any(run.cause.lifecycle for run in status.active_runs)
+        queued = status.active_run is not None and not has_begun
         prefix = f'Plan "{attempt.remaining[0]}" waits its turn. ' if queued else ""
         if has_new_request(instance):
             prefix = f'Plan "{instance.spec.plan_execution.plan_name}" waits its turn. '
@@ -188,16 +191,23 @@ def _health(status: InstanceStatus, findings: Findings) -> list[ConditionDraft]:
 
 def _failed(status: InstanceStatus, attempt: Attempt) -> list[ConditionDraft]:
     """Return the conditions after a failed plan. It is not stalled until remediation has ended."""
-    message, run = f'Plan "{attempt.remaining[0]}" failed: {attempt.failure}', status.run
+    message = f'Plan "{attempt.remaining[0]}" failed: {attempt.failure}'
     if attempt.rolled_back:
         message = f"The cluster was rolled back to the last completed revision. {message}"
-        return not_ready("False", ROLLED_BACK, message, stalled=True)
-    if run and run.yields and run.cause in (Cause.FAILURE, Cause.ROLLBACK):
-        if not run.status.terminal:
-            return not_ready("False", PLAN_FAILED, f"{_running(status)} {message}")
-        if run.status is State.FATAL_ERROR:
+    reason = ROLLED_BACK if attempt.rolled_back else PLAN_FAILED
+    since = list(takewhile(lambda run: not run.cause.lifecycle, status.runs))
+    failed = next((run for run in status.runs if run.cause.lifecycle), None)
+    follow_ups = [
+        run
+        for run in reversed(since)
+        if run.cause.follow_up and (run.yields or (failed and run.follows == failed.number))
+    ]
+    if (failed and failed.next_follow_up) or any(not run.status.terminal for run in follow_ups):
+        return not_ready("False", reason, f"{_running(status)} {message}")
+    for run in follow_ups:
+        if run.status is State.FATAL_ERROR and run.reason != PREEMPTED:
             message += f' Then "{run.plan}" failed too: {run.message}'
-    return not_ready("False", PLAN_FAILED, message, stalled=True)
+    return not_ready("False", reason, message, stalled=True)
 
 
 def _others(instance: Instance, findings: Findings) -> list[ConditionDraft]:
@@ -215,9 +225,14 @@ def _others(instance: Instance, findings: Findings) -> list[ConditionDraft]:
 
 
 def _running(status: InstanceStatus) -> str:
-    run = status.active_run
-    if run is None:
-        return ""
+    """Say where each active run is, or which follow-up is about to start."""
+    sentences = [_where_it_is(status, run) for run in status.active_runs]
+    owed = (f'Plan "{run.next_follow_up}" is next.' for run in status.runs if run.next_follow_up)
+    *first, last = sentences or [next(owed, "")]
+    return " ".join((*(f"{each.rstrip('.')}." for each in first), last))
+
+
+def _where_it_is(status: InstanceStatus, run: Run) -> str:
     if run.cancelled_at:
         return f'Plan "{run.plan}" is being cancelled. {run.message}'
     steps = listing(progress.step_messages(status.plan_status[run.plan]), 2, "; ")

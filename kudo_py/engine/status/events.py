@@ -10,7 +10,7 @@ from kudo_py.api.status import DRIFTED, READY, SCHEDULE_BLOCKED, STALLED, Instan
 from kudo_py.engine.data.retained_values import REPLACED
 from kudo_py.engine.kudo_compat.migration import needs_migration
 from kudo_py.engine.objects.ownership import AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING
-from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs import records, transitions
 from kudo_py.engine.spec.desired_state import INVALID_SPEC
 from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
 from kudo_py.engine.status.automation_conditions import news_between
@@ -40,13 +40,13 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
         yield Event("TakenOver", "Took over this Instance from KUDO.")
         return
     yield from starmap(Event, news_between(before, after))
-    last_known = before.run.number if before.run else 0
-    was_active = before.active_run.number if before.active_run else None
+    first_new = records.next_number(before)
+    were_active = {run.number for run in before.active_runs}
     for run in reversed(after.runs):
-        is_new = run.number > last_known
+        is_new = run.number >= first_new
         if is_new:
             yield Event("PlanStarted", f"Execution of plan {run.plan} started", run=run)
-        if run.status.terminal and (is_new or run.number == was_active):
+        if run.status.terminal and (is_new or run.number in were_active):
             ending = f"Execution of plan {run.plan} finished with status {run.status}"
             if run.status is State.COMPLETE:
                 yield Event("PlanFinished", ending, run=run, ends_run=True)

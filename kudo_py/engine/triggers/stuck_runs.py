@@ -52,7 +52,7 @@ def gives_way_at(status: InstanceStatus, run: Run) -> datetime | None:
 
 def is_overdue(run: Run, now: datetime) -> bool:
     """Return whether a scheduled run with no timeout must make way for its schedule's next."""
-    if not _may_give_way(run) or run.deadline or run.paused_at:
+    if not _may_give_way(run) or run.deadline or run.paused_at or run.cancelled_at:
         return False
     is_stuck = run.stuck_since and now >= times.parse_time(run.stuck_since) + _STUCK_LIMIT
     return bool(is_stuck) or now >= times.parse_time(run.started_at) + _LIMIT_WITHOUT_TIMEOUT

@@ -14,6 +14,7 @@ from kudo_py.render.jinja.snippets import VERSIONS, no_such_template, source_of
 from kudo_py.render.uses import ANY, MAPS, Use
 
 _JINJA_VARIABLES = ("loop", "caller", "varargs", "kwargs", "self", "super")
+_FAILURE = dict.fromkeys(("step", "reason", "message"))
 _EXPRESSION_FIELD = re.compile(r"\(.*\](\.(when|forEach|need|ok)|\.spec\.until)\)")
 
 
@@ -66,6 +67,8 @@ def _member(owner: str, key: str, line: int, variables: Mapping[str, Any]) -> It
         yield Use(MAPS[owner], key, line)
     elif owner == "operator" and key not in variables[owner]:
         yield Use("fault", missing_member(variables[owner], key, owner), line)
+    elif owner == "failure" and key not in _FAILURE:
+        yield Use("fault", missing_member(_FAILURE, key, owner), line)
 
 
 def _templates(tree: nodes.Template, environment: Environment) -> Iterator[Use]:

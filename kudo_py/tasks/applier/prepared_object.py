@@ -6,13 +6,14 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base.canonical import same
-from kudo_py.engine.base.outcome import Failed, Retry
+from kudo_py.engine.base.outcome import Failed, Retry, Waiting
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.kudo_compat.dependencies_hash import mounts_hash_of
 from kudo_py.engine.objects import metadata, namespaces, storage
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.objects.ownership import FOREGROUND_DELETION, is_ownerless, owner_reference
+from kudo_py.engine.runs import shared_objects
 from kudo_py.errors import suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD
@@ -49,7 +50,7 @@ async def prepare_object(
     *,
     controlled: bool,
     repeatable: bool,
-) -> PreparedObject | Failed | Retry:
+) -> PreparedObject | Failed | Retry | Waiting:
     """Prepare a manifest for `apply_object`. It writes nothing.
 
     `siblings` are the task's other objects. `controlled` makes the Instance its controller, and not
@@ -69,6 +70,8 @@ async def prepare_object(
             raise
         return Failed("ResourceValidationError", f"{subject}: {error}")
     earlier = ctx.state.inventory.get(ref.key)
+    if refusal := shared_objects.why_not_applied(ctx.state.status, ctx.run, earlier):
+        return refusal
     is_new = not (earlier and earlier.uid)
     if is_new and (problem := await _why_not_moved(ctx, ref, body, siblings)):
         return Failed("ResourceValidationError", problem)

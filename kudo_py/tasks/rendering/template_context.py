@@ -7,7 +7,7 @@ from typing import Any, Self
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.revisions import Revision
-from kudo_py.api.runs import Run
+from kudo_py.api.runs import Failure, Run
 from kudo_py.engine.runs.transitions import run_id
 from kudo_py.engine.runs.unfinished import (
     UnfinishedSpec,
@@ -35,10 +35,11 @@ class RunInfo:
     started_at: str = ""
     unfinished: tuple[UnfinishedSpec, ...] = ()
     """The other specs that its steps are checked against as `previous`, newest first."""
+    failure: Failure | None = None
 
     @classmethod
     def from_run(cls, run: Run, previous: Revision | None) -> Self:
-        return cls(run.number, run.uid, run.inputs, previous, run.started_at)
+        return cls(run.number, run.uid, run.inputs, previous, run.started_at, failure=run.failure)
 
     @classmethod
     def for_active_run(cls, run: Run, instance: Instance, target: DesiredState) -> Self:
@@ -96,6 +97,7 @@ class TemplateContexts:
             step=step,
             run=run_info.number,
             run_id=run_id(run_info.started_at, run_info.number, run_info.uid),
+            failure=dict(run_info.failure) if run_info.failure else None,
             pipes=self.pipes,
             maps=parsed_version.map_parameters,
             inputs=run_info.inputs,
