@@ -93,6 +93,7 @@ nav:
           - reference/plans.md
           - reference/tasks.md
           - reference/exec.md
+          - reference/certificates.md
           - reference/checks.md
           - reference/test-suites.md
           - reference/flavours.md

@@ -2313,6 +2313,56 @@ spec:
                           namespace:
                             type: string
                             description: The namespace, if not the Instance's.
+              certificates:
+                type: array
+                description: The certificates that `Certificate` tasks have issued.
+                items:
+                  type: object
+                  required:
+                  - secret
+                  - duration
+                  description: A certificate that the controller renews.
+                  properties:
+                    secret:
+                      type: string
+                      description: The name of the Secret that holds it.
+                    duration:
+                      type: string
+                      description: How long each certificate is valid.
+                    renewBefore:
+                      type: string
+                      description: How long before it expires it is renewed. The default is a third of
+                        `duration`.
+                    onRenew:
+                      type: string
+                      description: The plan that runs after it is replaced.
+                    names:
+                      type: string
+                      description: A digest of the names that it is valid for.
+                    authority:
+                      type: string
+                      description: The SHA-256 fingerprint of the authority that issued it.
+                    fingerprint:
+                      type: string
+                      description: The start of its own SHA-256 fingerprint.
+                    renewals:
+                      type: integer
+                      description: How often it has been replaced.
+                    announced:
+                      type: integer
+                      description: The `renewals` for which `onRenew` was last requested.
+                    mounted:
+                      type: integer
+                      description: The `renewals` when `onRenew` last applied a workload that uses it.
+                    notBefore:
+                      type: string
+                      description: When it became valid.
+                    notAfter:
+                      type: string
+                      description: When it expires.
+                    renewAt:
+                      type: string
+                      description: When it is renewed.
               retained:
                 type: string
                 description: The ID of the Secret of retained values that the Instance has read. It writes

@@ -232,7 +232,7 @@ spec:
                     kind:
                       type: string
                       description: 'The task kind: `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`,
-                        `KudoOperator`, `Helm` or `Dummy`.'
+                        `Get`, `RunPlan`, `Certificate`, `KudoOperator`, `Helm` or `Dummy`.'
                     spec:
                       type: object
                       description: The task's settings. Each field names the task kinds that read it.
@@ -327,7 +327,7 @@ spec:
                           type: object
                           nullable: true
                           description: 'Exec: labels that select among the Instance''s ready pods, instead
-                            of `pod`.'
+                            of `pod`. Get: labels that select objects, instead of `name`.'
                           additionalProperties:
                             type: string
                         container:
@@ -346,7 +346,9 @@ spec:
                         output:
                           type: string
                           description: 'Exec: the output that stores what the command prints. KudoOperator:
-                            the output that stores the child''s outputs, by default the task''s name.'
+                            the output that stores the child''s outputs, by default the task''s name.
+                            Get: the output that stores `value`. RunPlan: the output that stores the other
+                            Instance''s outputs.'
                         idempotent:
                           type: boolean
                           description: 'Exec: whether the command may run again when its outcome is unknown.'
@@ -356,13 +358,13 @@ spec:
                             ends with this text.'
                         apiVersion:
                           type: string
-                          description: 'Wait: the object''s API version.'
+                          description: 'Wait and Get: the object''s API version.'
                         kind:
                           type: string
-                          description: 'Wait: the object''s kind.'
+                          description: 'Wait and Get: the object''s kind.'
                         name:
                           type: string
-                          description: 'Wait: the object''s name, which may contain Jinja.'
+                          description: 'Wait and Get: the object''s name, which may contain Jinja.'
                         condition:
                           type: string
                           description: 'Wait: a CEL expression on the object, `self`. Without it the object
@@ -372,7 +374,44 @@ spec:
                           description: 'Wait: whether to wait until the object does not exist.'
                         duration:
                           type: string
-                          description: 'Wait: a time to wait instead of an object, such as `90s` or `1h30m`.'
+                          description: 'Wait: a time to wait instead of an object, such as `90s` or `1h30m`.
+                            Certificate: how long it is valid, by default `2160h`, which is 90 days.'
+                        value:
+                          type: string
+                          description: 'Get: a CEL expression on `self`, which is the object, or the list
+                            that `selector` gives.'
+                        default:
+                          description: 'Get: the output if there is no such object or field. Without it
+                            the task then fails.'
+                          x-kubernetes-preserve-unknown-fields: true
+                        instance:
+                          type: string
+                          description: 'RunPlan: the name of another Instance in the namespace.'
+                        plan:
+                          type: string
+                          description: 'RunPlan: the plan to run.'
+                        inputs:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: 'RunPlan: values for the plan''s inputs. None may be secret.'
+                        secret:
+                          type: string
+                          description: 'Certificate: the name of the Secret that holds the certificate.'
+                        dnsNames:
+                          description: 'Certificate: a list of DNS names and IP addresses, or Jinja that
+                            gives one.'
+                          x-kubernetes-preserve-unknown-fields: true
+                        renewBefore:
+                          type: string
+                          description: 'Certificate: how long before it expires it is renewed, by default
+                            a third of `duration`.'
+                        onRenew:
+                          type: string
+                          description: 'Certificate: the plan to run after the certificate is replaced.'
+                        forceAfter:
+                          type: string
+                          description: 'Delete: how long to wait for a pod on an unreachable node before
+                            removing it by force. Without this the task waits for the node.'
                         part:
                           type: string
                           description: 'Helm: `crds` or `resources` applies that part of the chart, `delete`

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from kudo_py.api.automation_status import CheckStatus, TriggerStatus
 from kudo_py.api.base import Model, Values
+from kudo_py.api.certificates import CertificateStatus
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef, PlanStatus
 from kudo_py.api.revisions import Revision, RevisionHistoryEntry
@@ -200,6 +201,8 @@ class InstanceStatus(Model):
     them."""
     claims: tuple[ClaimStatus, ...] = ()
     """The claims that have been bound, including those of StatefulSets."""
+    certificates: tuple[CertificateStatus, ...] = ()
+    """The certificates that `Certificate` tasks have issued."""
     retained: str = ""
     """The ID of the Secret of retained values that the Instance has read. It writes to no other."""
     restored_from: str = ""

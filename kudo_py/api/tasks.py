@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kudo_py.api.base import Model
+from kudo_py.api.base import Model, Values
 
 
 class PipeEntry(Model):
@@ -66,7 +66,8 @@ class TaskSpec(Model):
     parameter_file: str = ""
     """KudoOperator: the template of the child's parameters."""
     selector: dict[str, str] | None = None
-    """Exec: labels that select among the Instance's ready pods, instead of `pod`."""
+    """Exec: labels that select among the Instance's ready pods, instead of `pod`. Get: labels that
+    select objects, instead of `name`."""
     container: str = ""
     """Exec: the container. The default is the one that `kubectl exec` would choose."""
     command: tuple[str, ...] | None = None
@@ -75,24 +76,51 @@ class TaskSpec(Model):
     """Exec: the command's standard input."""
     output: str = ""
     """Exec: the output that stores what the command prints. KudoOperator: the output that stores
-    the child's outputs, by default the task's name."""
+    the child's outputs, by default the task's name. Get: the output that stores `value`. RunPlan:
+    the output that stores the other Instance's outputs."""
     idempotent: bool = False
     """Exec: whether the command may run again when its outcome is unknown."""
     tolerate: str = ""
     """Exec: a failure counts as success if the command's standard error ends with this text."""
 
     api_version: str = ""
-    """Wait: the object's API version."""
+    """Wait and Get: the object's API version."""
     kind: str = ""
-    """Wait: the object's kind."""
+    """Wait and Get: the object's kind."""
     name: str = ""
-    """Wait: the object's name, which may contain Jinja."""
+    """Wait and Get: the object's name, which may contain Jinja."""
     condition: str = ""
     """Wait: a CEL expression on the object, `self`. Without it the object need only exist."""
     absent: bool = False
     """Wait: whether to wait until the object does not exist."""
     duration: str = ""
-    """Wait: a time to wait instead of an object, such as `90s` or `1h30m`."""
+    """Wait: a time to wait instead of an object, such as `90s` or `1h30m`. Certificate: how long it
+    is valid, by default `2160h`, which is 90 days."""
+
+    value: str = ""
+    """Get: a CEL expression on `self`, which is the object, or the list that `selector` gives."""
+    default: Any = None
+    """Get: the output if there is no such object or field. Without it the task then fails."""
+
+    instance: str = ""
+    """RunPlan: the name of another Instance in the namespace."""
+    plan: str = ""
+    """RunPlan: the plan to run."""
+    inputs: Values = {}
+    """RunPlan: values for the plan's inputs. None may be secret."""
+
+    secret: str = ""
+    """Certificate: the name of the Secret that holds the certificate."""
+    dns_names: Any = None
+    """Certificate: a list of DNS names and IP addresses, or Jinja that gives one."""
+    renew_before: str = ""
+    """Certificate: how long before it expires it is renewed, by default a third of `duration`."""
+    on_renew: str = ""
+    """Certificate: the plan to run after the certificate is replaced."""
+
+    force_after: str = ""
+    """Delete: how long to wait for a pod on an unreachable node before removing it by force.
+    Without this the task waits for the node."""
 
     part: str = ""
     """Helm: `crds` or `resources` applies that part of the chart, `delete` deletes its resources
@@ -105,6 +133,6 @@ class Task(Model):
     name: str = ""
     """The name by which steps refer to the task."""
     kind: str = ""
-    """The task kind: `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator`, `Helm` or
-    `Dummy`."""
+    """The task kind: `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `Get`, `RunPlan`,
+    `Certificate`, `KudoOperator`, `Helm` or `Dummy`."""
     spec: TaskSpec = TaskSpec()

@@ -47,8 +47,16 @@ HELM_NAMESPACE = "meta.helm.sh/release-namespace"
 SCHEDULE = "kudo.dev/schedule"
 TRIGGER = "kudo.dev/trigger"
 RECOVERY_TRIGGER = "recovery"  # The value of that label for a package's `recovery`.
+# A label of a PlanRun: the Instance whose RunPlan task waits for it.
+AWAITED_BY = "kudo.dev/awaited-by"
 SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"
+
+# On the Secret of a Certificate task: what the task asks for.
+DNS_NAMES = "kudo.dev/dns-names"
+CERTIFICATE_DURATION = "kudo.dev/duration"
+RENEW_BEFORE = "kudo.dev/renew-before"
+ON_RENEW = "kudo.dev/on-renew"
 
 # On an Instance: the unfinished specs that steps may ignore.
 IGNORE_UNFINISHED = "kudo.dev/ignore-unfinished"

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
+from datetime import datetime
 from http import HTTPStatus
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.execution import Command, Execution, Transcript
+from kudo_py.kube.kinds import POD
 from kudo_py.kube.lookups import look_up
 from kudo_py.kube.watch import Labels
 from kudo_py.preview import successors
@@ -91,10 +93,20 @@ class DryRunCluster:
     async def look_up(self, kind: Kind, namespace: str, name: str) -> Json:
         return await look_up(self._client, kind, namespace, name)
 
-    async def select(self, kind: Kind, labels: str) -> list[Json]:
-        path, query = kind.path(self.namespace), {"labelSelector": labels}
-        items = (await self._client.get(path, query))["items"]
+    async def select(self, kind: Kind, labels: str, *, limit: int = 0) -> list[Json]:
+        query = {"labelSelector": labels} | ({"limit": str(limit)} if limit else {})
+        items = (await self._client.get(kind.path(self.namespace), query))["items"]
         return [each | {"apiVersion": kind.api_version, "kind": kind.name} for each in items]
+
+    async def cached_pods(self) -> dict[str, Observed]:
+        """Return none: a preview's deletions take effect at once, so no pod holds one up."""
+        return {}
+
+    async def read_log(self, pod: str, container: str, lines: int, max_bytes: int) -> bytes:
+        raise KudoError("A preview reads no log.")
+
+    async def unreachable_since(self, node: str) -> datetime | None:
+        return None
 
     async def read_watched(
         self,
@@ -159,6 +171,12 @@ class DryRunCluster:
         self._writes.append(Write(await self.read(kind, name), None))
         self._simulated[key] = None
         self._deleted.add(key)
+
+    async def force_delete(self, pod: str, seen: Observed) -> None:
+        await self.delete(POD, pod, seen, "Background")
+
+    async def create(self, kind: Kind, body: Json) -> Json:
+        return await self.apply(kind, body)
 
     async def put(self, kind: Kind, body: Json) -> Json:
         raise KudoError("A preview keeps no Secret.")

@@ -1,5 +1,6 @@
-"""CEL conditions on an object. The library is large, so it is imported when one is first met."""
+"""CEL expressions on an object. The library is large, so it is imported when one is first met."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -21,6 +22,10 @@ _MEMBER = re.compile(
     r"""|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*"""
 )
 _USE_KINDS: dict[str, UseKind] = {"params": "parameter", "inputs": "input", "outputs": "output"}
+_NOT_JSON = (
+    "the result is not JSON. Put a time, a duration or bytes in `string(…)`, and end an optional "
+    "with `.orValue(…)`."
+)
 _TOO_MANY_ITERATIONS = "its loops pass CEL's limit of 10,000 turns. Nest fewer of them."
 
 
@@ -47,19 +52,47 @@ class Conditions:
 
     def evaluate_condition(self, name: str, variables: dict[str, Any]) -> bool | str:
         """Return whether the condition is true, or else why it cannot be evaluated yet."""
-        self.check(name)
-        try:
-            result = self._programs[name].eval(data=variables)
-        except RuntimeError as error:
-            problem = (
-                _TOO_MANY_ITERATIONS if "budget" in str(error) else "CEL could not evaluate this."
-            )
-            raise RenderError(name, None, problem) from None
+        result = self._evaluate(name, variables)
         if str(result.type()) == "ERROR":
             return _reason(result.value(), self._files[name])
         if str(result.type()) != "BOOL":
             raise _not_a_boolean(name, result.type())
         return bool(result.value())
+
+    def evaluate_value(self, name: str, variables: dict[str, Any]) -> tuple[Any, str]:
+        """Return the result as JSON, or else None and the field or item that the object lacks."""
+        result = self._evaluate(name, variables)
+        try:
+            if str(result.type()) != "ERROR":
+                return _as_json(result.plain_value()), ""
+            error = result.value()
+        except (RuntimeError, SystemError, ValueError):  # The first two are for an optional.
+            raise RenderError(name, None, _NOT_JSON) from None
+        reason = _reason(error, self._files[name])
+        if not (_MISSING_KEY.search(error) or "Index error" in error):
+            raise RenderError(name, None, f"{reason}.")
+        return None, reason
+
+    def _evaluate(self, name: str, variables: dict[str, Any]) -> Any:
+        self.check(name)
+        try:
+            return self._programs[name].eval(data=variables)
+        except RuntimeError as error:
+            problem = (
+                _TOO_MANY_ITERATIONS if "budget" in str(error) else "CEL could not evaluate this."
+            )
+            raise RenderError(name, None, problem) from None
+
+
+def _as_json(value: Any) -> Any:
+    """Return a result with its maps in order, which CEL leaves open. Raise unless it is JSON."""
+    if isinstance(value, list):
+        return list(map(_as_json, value))
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: _as_json(value[key]) for key in sorted(value)}
+    if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise ValueError
 
 
 @cache
@@ -82,7 +115,7 @@ def _compile(name: str, source: str) -> Any:
         cause = f"{found[3]}, at line {found[1]}, column {found[2]}" if found else str(error)
         advice = f"It is not Jinja, and its variables are: {', '.join(variables)}."
         raise RenderError(name, None, f"this is not valid CEL: {cause}. {advice}") from None
-    if str(program.return_type()) not in ("BOOL", "DYN"):
+    if not name.endswith(".value)") and str(program.return_type()) not in ("BOOL", "DYN"):
         raise _not_a_boolean(name, program.return_type())
     return program
 

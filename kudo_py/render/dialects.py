@@ -80,6 +80,11 @@ class CompiledTemplates:
         assert isinstance(dialect, Conditions), "only CEL fields are conditions"
         return dialect.evaluate_condition(name, variables)
 
+    def evaluate_value(self, name: str, variables: dict[str, Any]) -> tuple[Any, str]:
+        dialect = self.dialect_of(name)
+        assert isinstance(dialect, Conditions), "only CEL fields read an object"
+        return dialect.evaluate_value(name, variables)
+
 
 def _engine_of(name: str, default: str) -> str:
     if name.startswith("("):  # Not a file, but a field of the spec.

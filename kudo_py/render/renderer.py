@@ -23,7 +23,9 @@ _IF_GO = "(It was read as Jinja. If the package is for KUDO, set templateEngine:
 
 @dataclass(frozen=True)
 class _Job:
-    wanted: Literal["objects", "document", "value", "text", "answer", "check", "uses", "chart"]
+    wanted: Literal[
+        "objects", "document", "value", "text", "answer", "cel", "check", "uses", "chart"
+    ]
     templates: TemplateSet
     names: Sequence[str]
     context: Context | None = None
@@ -89,6 +91,14 @@ class Renderer:
         (only,) = await self._run(_Job("answer", templates, [name], variables=variables), tenant)
         answer: Any = only.body
         return answer if isinstance(answer, str) else bool(answer)
+
+    async def evaluate_value(
+        self, templates: TemplateSet, name: str, variables: dict[str, Any], *, tenant: str = ""
+    ) -> tuple[Any, str]:
+        """Return what a CEL expression gives, or else None and what the object lacks."""
+        (only,) = await self._run(_Job("cel", templates, [name], variables=variables), tenant)
+        answer: Any = only.body
+        return answer[0], answer[1]
 
     async def check(
         self, templates: TemplateSet, names: Sequence[str] | None = None, *, tenant: str = ""

@@ -127,6 +127,9 @@ def _objects(
     if request["wanted"] == "answer":
         yield templates.evaluate_condition(name, request["variables"])
         return
+    if request["wanted"] == "cel":
+        yield templates.evaluate_value(name, request["variables"])
+        return
     context = templates.context_for(name, Context(**request["context"]))
     if request["wanted"] == "uses":
         yield dialect.uses(name, context)

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from ipaddress import ip_address
 from typing import Self
 
 from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from cryptography.hazmat.primitives import serialization
 
+from kudo_py import pki
 from kudo_py.api.base import Json
 
 _LIFETIME = timedelta(days=90)
@@ -32,20 +30,10 @@ class Certificate:
 
     @classmethod
     def issue(cls, hosts: Sequence[str], now: datetime, previous: Self | None = None) -> Self:
-        key = ec.generate_private_key(ec.SECP256R1())
-        name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "kudo-py")])
-        own = (
-            x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
-            .not_valid_before(now - _CLOCK_SLACK)
-            .not_valid_after(now + _LIFETIME)
-            .add_extension(x509.SubjectAlternativeName(map(_general_name, hosts)), critical=False)
-            .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
-            .sign(key, hashes.SHA256())
-        )
-        private = key.private_bytes(
-            _PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        )
-        return cls(own, private, own.public_bytes(_PEM) + (previous.pem if previous else b""))
+        validity = now - _CLOCK_SLACK, now + _LIFETIME
+        pair = pki.issue(pki.subject("kudo-py"), validity, None, [pki.SERVER], hosts)
+        bundle = pair.certificate_pem + (previous.pem if previous else b"")
+        return cls(pair.certificate, pair.key_pem, bundle)
 
     @classmethod
     def read(cls, data: Json) -> Self | None:
@@ -84,14 +72,7 @@ class Certificate:
             for name in extension.value
         }
         is_due = now >= self.own.not_valid_after_utc - _RENEWED_BEFORE
-        return not is_due and names >= set(map(_general_name, hosts))
+        return not is_due and names >= set(map(pki.general_name, hosts))
 
 
 _KEYS = ("tls.crt", "tls.key", "ca.crt")
-
-
-def _general_name(host: str) -> x509.GeneralName:
-    try:
-        return x509.IPAddress(ip_address(host))
-    except ValueError:
-        return x509.DNSName(host)

@@ -1,6 +1,7 @@
 """The interface through which tasks use the cluster, in the controller and in `kudo diff`."""
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from datetime import datetime
 from typing import Protocol, TypeVar
 
 from kudo_py.api.base import Json
@@ -50,8 +51,17 @@ class Cluster(Protocol):
     async def read(self, kind: Kind, name: str) -> Json | None:
         """Return the whole object from the server, or None if it does not exist."""
 
-    async def select(self, kind: Kind, labels: str) -> list[Json]:
+    async def select(self, kind: Kind, labels: str, *, limit: int = 0) -> list[Json]:
         """List the objects of the namespace that match a label selector, which may be empty."""
+
+    async def cached_pods(self) -> dict[str, Observed]:
+        """Return what the watches know of the Instance's pods, by name."""
+
+    async def read_log(self, pod: str, container: str, lines: int, max_bytes: int) -> bytes:
+        """Return the last lines of a container's log, cut off after `max_bytes`."""
+
+    async def unreachable_since(self, node: str) -> datetime | None:
+        """Return when a node stopped reporting, if it has. A change asks for a reconcile."""
 
     async def read_watched(
         self,
@@ -87,6 +97,9 @@ class Cluster(Protocol):
     async def apply(self, kind: Kind, body: Json) -> Json:
         """Send a server-side apply, and return the object."""
 
+    async def create(self, kind: Kind, body: Json) -> Json:
+        """Create the object, and return it. The server answers 409 if it exists."""
+
     async def dry_run_patch(self, kind: Kind, name: str, change: Json) -> Json:
         """Send a JSON merge patch as a dry run, and return the object that would result."""
 
@@ -101,6 +114,9 @@ class Cluster(Protocol):
 
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
         """Start deleting the object. `applier.deleting.delete_object` also tells if it has gone."""
+
+    async def force_delete(self, pod: str, seen: Observed) -> None:
+        """Remove a pod without waiting for its node to confirm that it has stopped."""
 
     async def execute(
         self, pod: str, container: str, command: Sequence[str], max_bytes: int

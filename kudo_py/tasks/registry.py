@@ -18,6 +18,9 @@ MODULES = (
     "kudo_operator",
     "helm",
     "wait",
+    "get",
+    "run_plan",
+    "certificate",
     "dummy",
 )
 """The modules in `kinds`, in the order in which schemas and prompts list their kinds."""

@@ -3,6 +3,7 @@
 from kudo_py.controller.cache.autoscalers import Autoscalers
 from kudo_py.controller.cache.failed_creates import FailedCreates
 from kudo_py.controller.cache.missing_kinds import MissingKinds
+from kudo_py.controller.cache.nodes import UnreachableNodes
 from kudo_py.controller.cache.objects import ManagedObjects
 from kudo_py.controller.cache.plan_runs import PlanRuns
 from kudo_py.controller.cache.pod_changes import PodChanges
@@ -63,6 +64,7 @@ class Caches:
             lambda body: "deletionTimestamp" in body["metadata"],
             assumed=False if namespace else None,
         )
+        self.unreachable_nodes = UnreachableNodes(pool, dependents, confined=bool(namespace))
 
     def stop(self, *, keep_leases: bool = False) -> None:
         """Stop the watches, each of which lists again when it is next read.
@@ -80,5 +82,6 @@ class Caches:
         self.autoscalers.stop()
         self.late_binding_classes.stop()
         self.terminating_namespaces.stop()
+        self.unreachable_nodes.stop()
         if not keep_leases:
             self.shards.stop()

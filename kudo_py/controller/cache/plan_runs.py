@@ -9,6 +9,7 @@ from kudo_py.controller.cache.informer import Informer, Store
 from kudo_py.controller.cache.watches import Selector, WatchPool
 from kudo_py.controller.runtime.queue import Key, WorkQueue
 from kudo_py.engine.data import checkpoints
+from kudo_py.engine.runs.calls import caller_of
 from kudo_py.engine.spec import oversize
 from kudo_py.engine.triggers.retention import is_disposable, is_made_by_hand
 from kudo_py.kube import Change, Kind, Listed
@@ -40,6 +41,7 @@ class PlanRuns(Informer[CachedPlanRun]):
         self._deleted: set[str] = set()
         """UIDs that the watch has yet to report as deleted. A deletion's version is not known, so
         a tombstone would let a later version of the object back in."""
+        self._by_caller: dict[Key, dict[str, PlanRun]] = {}
         self.in_other_shards: set[Key] = set()
         """The Instances that another shard was found to hold, and whose deletion it will see."""
 
@@ -48,8 +50,13 @@ class PlanRuns(Informer[CachedPlanRun]):
         return list(self.store.indexed(key).values())
 
     def instances(self) -> list[Key]:
-        """Return the Instances that any PlanRun names."""
-        return list(dict.fromkeys(_instance_of(each.plan_run) for each in self.store.values()))
+        """Return the Instances that any PlanRun names, as its own or as its caller."""
+        named = (_instance_of(each.plan_run) for each in self.store.values())
+        return list(dict.fromkeys((*named, *self._by_caller)))
+
+    def awaited_by(self, key: Key) -> list[PlanRun]:
+        """Return those whose label says that a `RunPlan` task of this Instance waits for them."""
+        return list(self._by_caller.get(key, {}).values())
 
     def put(self, body: Json) -> None:
         """Store the response to a request, without queueing the Instance."""
@@ -95,13 +102,28 @@ class PlanRuns(Informer[CachedPlanRun]):
             instance_uid=checkpoints.instance_uid_of(plan_run.metadata),
         )
 
-    def _on_update(self, _: Key, old: CachedPlanRun | None, new: CachedPlanRun | None) -> None:
+    def _on_update(self, key: Key, old: CachedPlanRun | None, new: CachedPlanRun | None) -> None:
         """Queue the Instance of a PlanRun that is gone, or replaced by another of its name."""
+        self._index_by_caller(key, old, new)
         if old and (new is None or new.plan_run.metadata.uid != old.plan_run.metadata.uid):
             instance = _instance_of(old.plan_run)
             if not self.store.indexed(instance):
                 self.in_other_shards.discard(instance)
             self._queue.add(instance)
+
+    def _index_by_caller(
+        self, key: Key, old: CachedPlanRun | None, new: CachedPlanRun | None
+    ) -> None:
+        namespace, name = key
+        was = caller_of(old.plan_run) if old else ""
+        if was:
+            del self._by_caller[namespace, was][name]
+            if not self._by_caller[namespace, was]:
+                del self._by_caller[namespace, was]
+        if new and (caller := caller_of(new.plan_run)):
+            self._by_caller.setdefault((namespace, caller), {})[name] = new.plan_run
+            if caller != was:  # It may have stopped waiting before the watch told of this.
+                self._queue.add((namespace, caller))
 
 
 def _instance_of(plan_run: PlanRun) -> Key:

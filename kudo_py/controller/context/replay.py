@@ -7,6 +7,7 @@ from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.runs import Run
 from kudo_py.engine.base.outcome import Failed, Outcome
 from kudo_py.engine.base.plan_steps import Position
+from kudo_py.engine.data.certificates import CertificateRequest
 from kudo_py.engine.kudo_compat.dependencies_hash import with_mounts_hash
 from kudo_py.engine.objects.artifacts import is_artifact
 from kudo_py.engine.objects.metadata import ref_of
@@ -20,6 +21,7 @@ from kudo_py.tasks.applier.applying import apply_object
 from kudo_py.tasks.applier.config_hashes import recorded_hash
 from kudo_py.tasks.applier.prepared_object import PreparedObject, owner_for
 from kudo_py.tasks.context import ApplyContext, InstanceContext
+from kudo_py.tasks.kinds.certificate import issuing
 from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
@@ -49,6 +51,8 @@ class Replay:
                 advice = "Restore it from a backup, since a new one would hold other keys."
             return Failed(CANNOT_REPLAY, f"{entry} cannot be put back: {error} {advice}")
         try:
+            if request := CertificateRequest.in_manifest(prepared.body):
+                return await issuing.reapply(ctx, request, prepared)
             return await apply_object(ctx, prepared)
         except ApiError as error:
             return api_errors.outcome_for(error, str(prepared))

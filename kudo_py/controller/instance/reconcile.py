@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager
 from kudo_py.controller.context import plan_run_sync
 from kudo_py.controller.context.reconcile_context import ReconcileContext, new_context
 from kudo_py.controller.instance import (
+    called_plans,
+    certificate_renewal,
     drift_correction,
     helm_releases,
     kudo_migration,
@@ -40,12 +42,14 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
             return await _tear_down(ctx)
         desired = _resolve_desired_state(ctx)
         if ctx.values.is_locked_out:  # Its Secret cannot be read, so nothing can render.
+            renewal = await certificate_renewal.renew(ctx)
             await _write_status(ctx)
-            return worst(ctx.findings.retries)
+            return worst([renewal, *ctx.findings.retries])
         outcomes = [
             await _run_plans(ctx, desired),
             await _prune(ctx),
             await _correct_drift(ctx),
+            await certificate_renewal.renew(ctx),
         ]
         await _write_status(ctx)
         await _clean_up_requests(ctx)
@@ -57,7 +61,8 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
 async def _holding_instance(manager: Manager, key: Key) -> AsyncIterator[None]:
     """Wrap a reconcile: clear the Instance's timer and dependencies, which the stages set anew.
 
-    Afterwards, hand the Instance over if it has been assigned to another shard.
+    Afterwards, cancel the plans of other Instances that it no longer waits for, and hand it over
+    if it has been assigned to another shard.
     """
     manager.dependents.forget(key)
     manager.timers.clear(key)
@@ -65,6 +70,7 @@ async def _holding_instance(manager: Manager, key: Key) -> AsyncIterator[None]:
     await shard_handover.before_reconcile(manager, key)
     try:
         yield
+        await called_plans.release(manager, key)
     except Exception:  # A fault that this shard keeps meeting must not keep the Instance here.
         await shard_handover.after_reconcile(manager, key)
         raise

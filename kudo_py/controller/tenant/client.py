@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from copy import copy
+from datetime import datetime
 from typing import TypeVar
 
 from kudo_py.api import well_known
@@ -31,7 +32,7 @@ class TenantClient:
     """The `Cluster` that tasks are given.
 
     It holds no `Client` of its own: it gets one for each request from `TenantAccess.authorize`.
-    Apart from that it uses only API discovery and four caches, which the controller fills with its
+    Apart from that it uses only API discovery and five caches, which the controller fills with its
     own rights.
     """
 
@@ -44,6 +45,7 @@ class TenantClient:
         self._instances = caches.instances
         self._reference_watches = caches.reference_watches
         self._autoscalers = caches.autoscalers
+        self._unreachable_nodes = caches.unreachable_nodes
         self.namespace = instance.namespace
         self._key = instance.namespace, instance.name
         self.unobserved: list[tuple[ManagedKind, Place]] = []
@@ -80,10 +82,23 @@ class TenantClient:
         client, path = self._authorize(kind, name)
         return await client.find(path)
 
-    async def select(self, kind: Kind, labels: str) -> list[Json]:
+    async def select(self, kind: Kind, labels: str, *, limit: int = 0) -> list[Json]:
         client, path = self._authorize(kind, "")
-        items = (await client.get(path, {"labelSelector": labels}))["items"]
+        query = {"labelSelector": labels} | ({"limit": str(limit)} if limit else {})
+        items = (await client.get(path, query))["items"]
         return [each | {"apiVersion": kind.api_version, "kind": kind.name} for each in items]
+
+    async def cached_pods(self) -> dict[str, Observed]:
+        pods = (await self._objects.informer(POD)).in_namespace(self.namespace)
+        return {name: pod for name, pod in pods if pod.ownership.instance == self._key}
+
+    async def read_log(self, pod: str, container: str, lines: int, max_bytes: int) -> bytes:
+        client, path = self._authorize(POD, pod)
+        query = {"container": container, "tailLines": str(lines), "limitBytes": str(max_bytes)}
+        return await client.read(f"{path}/log", query)
+
+    async def unreachable_since(self, node: str) -> datetime | None:
+        return await self._unreachable_nodes.since(node, self._key)
 
     async def look_up(self, kind: Kind, namespace: str, name: str) -> Json:
         """Read for a chart's `lookup`, where no namespace means all of them."""
@@ -159,6 +174,15 @@ class TenantClient:
             self.unobserved.append((informer, self._place(kind, body["metadata"]["name"])))
         return written
 
+    async def create(self, kind: Kind, body: Json) -> Json:
+        client, path = self._authorize(kind, "")
+        is_managed = well_known.HERITAGE in body["metadata"].get("labels", {})
+        informer = await self._objects.informer(kind) if is_managed else None
+        created = await client.create(path, body)
+        if informer is not None:
+            informer.record(created)
+        return created
+
     async def dry_run_patch(self, kind: Kind, name: str, change: Json) -> Json:
         client, path = self._authorize(kind, name)
         return await client.request(
@@ -190,6 +214,15 @@ class TenantClient:
             informer.record(answer)
         else:
             informer.mark_gone(self._place(kind, name), seen.uid)
+
+    async def force_delete(self, pod: str, seen: Observed) -> None:
+        client, path = self._authorize(POD, pod)
+        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": seen.uid}}
+        try:
+            await client.request("DELETE", path, options)
+        except ApiError as error:
+            if not (error.not_found or error.conflict):  # Either way, that pod has gone.
+                raise
 
     async def execute(
         self, pod: str, container: str, command: Sequence[str], max_bytes: int

@@ -6,13 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cryptography import x509
-from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-_UNREADABLE = (
-    *(ValueError, TypeError, UnsupportedAlgorithm),
-    *(x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType),
-)
+from kudo_py.pki import UNREADABLE
 
 
 class Generated(NamedTuple):
@@ -43,7 +39,7 @@ def _due(text: Generated) -> list[x509.Certificate]:
 
     A new certificate starts now. A name that differs between the renderings is random.
     """
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         return [
             new
             for new, twin, kept in zip(*map(_certificates, text), strict=False)
@@ -66,13 +62,13 @@ def _names(certificate: x509.Certificate) -> set[object]:
 
 
 def _certificates(text: str) -> list[x509.Certificate]:
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         return x509.load_pem_x509_certificates(_pem(text))
     return []
 
 
 def _is_key_of(text: str, certificates: list[x509.Certificate]) -> bool:
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         # Only its public half is read, and validating a large key takes seconds.
         key = load_pem_private_key(_pem(text), None, unsafe_skip_rsa_key_validation=True)
         return any(each.public_key() == key.public_key() for each in certificates)

@@ -1,4 +1,4 @@
-"""The Secrets and ConfigMaps that hold a pod's files, which no template can render again."""
+"""The Secrets and ConfigMaps with a pod's files or a key, which no template can render again."""
 
 import re
 
@@ -9,6 +9,9 @@ from kudo_py.api.status import InstanceStatus
 MAX_ARTIFACT_BYTES = 1024 * 1024
 """The most that a Secret or a ConfigMap holds."""
 
+AUTHORITY_SUFFIX = "-kudo-ca"
+"""Follows the Instance's name in that of the Secret with its certificate authority."""
+
 _SMALL = {"cpu": "100m", "memory": "32Mi"}
 # They are known by their names, so that those of an earlier release count too.
 _OF_A_PIPE = re.compile(r"[a-z0-9]*\.(?P<plan>[a-z0-9]*)(\.[a-z0-9]*){4}")
@@ -16,12 +19,13 @@ _OF_A_JOB = "-output-"
 
 
 def is_artifact(entry: InventoryEntry) -> bool:
-    """Return whether a Pipe in `deploy` made it, or it is a Job's secret output."""
+    """Return whether a Pipe in `deploy` made it, or it is a Job's secret output or the CA."""
     if entry.namespace or entry.key[:2] not in (("", "Secret"), ("", "ConfigMap")):
         return False
     if piped := _OF_A_PIPE.fullmatch(entry.name):
         return piped["plan"] == "deploy"
-    return entry.kind == "Secret" and entry.requested and _OF_A_JOB in entry.name
+    is_named_so = _OF_A_JOB in entry.name or entry.name.endswith(AUTHORITY_SUFFIX)
+    return entry.kind == "Secret" and entry.requested and is_named_so
 
 
 def artifacts(status: InstanceStatus) -> list[InventoryEntry]:

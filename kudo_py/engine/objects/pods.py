@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.engine.base import times
 from kudo_py.engine.secrets.redaction import Redactor
 
 _NORMAL_WAITS = ("ContainerCreating", "PodInitializing")
@@ -51,6 +53,23 @@ def workload_of(pod: Json) -> tuple[str, str] | None:
                 return "Deployment", owner["name"].removesuffix(f"-{template_hash}")
             return owner["kind"], owner["name"]
     return None
+
+
+def unreachable_since(node: Json) -> datetime | None:
+    """Return when a node stopped reporting, if it has. One that is not ready still reports."""
+    for each in node.get("status", {}).get("conditions", ()):
+        if (each["type"], each["status"]) == ("Ready", "Unknown"):
+            since = each.get("lastTransitionTime")
+            return times.parse_time(since) if since else None
+    return None
+
+
+def terminating_since(pod: Json) -> datetime | None:
+    """Return when a pod was deleted, if it is waiting for its node to stop it."""
+    metadata = pod["metadata"]
+    if not (grace := metadata.get("deletionGracePeriodSeconds")):
+        return None
+    return times.parse_time(metadata["deletionTimestamp"]) - timedelta(seconds=grace)
 
 
 def revision_of(body: Json) -> str:

@@ -23,7 +23,7 @@ class FieldType(Enum):
     JINJA = auto()
     """Text with Jinja in it, or a list or a map of such texts."""
     CEL = auto()
-    """A CEL condition on an object."""
+    """A CEL expression on an object. It is a condition, unless its field is named `value`."""
     MANIFESTS = auto()
     """The names of templates that hold whole objects."""
     DOCUMENT = auto()
@@ -47,6 +47,11 @@ class TaskDeclaration:
     """
     outputs: Callable[[Task], Iterable[str]] = lambda task: ()
     """Returns the names of the outputs that a task sets. Empty names are ignored."""
+    sample_output: Callable[[Task], Any] = lambda task: None
+    """Returns what stands for the task's output where no task runs, as in `kudo package render`.
+
+    None means some text, and an empty map one that has every key that a template reads.
+    """
     object_kinds: Callable[[Task], Iterable[str]] = lambda task: ()
     """Returns the kinds of the objects that a task creates and no template names, for manuals."""
     pipes: Callable[[Task, tuple[str, ...]], Iterable[tuple[str, str]]] = lambda task, prefix: ()

@@ -9,6 +9,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
 from kudo_py.engine.base.limits import MAX_FINISHED_PLAN_RUNS
 from kudo_py.engine.objects.managed_fields import owners_of, path_to
+from kudo_py.engine.runs.calls import caller_of
 
 _BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
 
@@ -32,10 +33,10 @@ def is_made_by_hand(metadata: Json) -> bool:
 def surplus(disposable: Iterable[PlanRun], keep: Mapping[str, int]) -> list[PlanRun]:
     """Return those beyond the limits, which `keep` gives for each schedule.
 
-    The latest success of each schedule stays in any case.
+    The latest success of each schedule stays in any case, as does one that a task has yet to see.
     """
     groups: dict[str, list[PlanRun]] = defaultdict(list)
-    for each in (each for each in disposable if each.has_ended):
+    for each in (each for each in disposable if each.has_ended and not caller_of(each)):
         schedule = each.metadata.labels.get(well_known.SCHEDULE, "")
         groups[schedule if schedule in keep else ""].append(each)
     extra: list[PlanRun] = []

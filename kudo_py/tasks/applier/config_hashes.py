@@ -3,8 +3,10 @@
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import EnvironmentBaseline, InstanceStatus
+from kudo_py.engine.data import certificates
 from kudo_py.engine.fields import config_hash
 from kudo_py.engine.kudo_compat import dependencies_hash
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.objects.references import Source
 from kudo_py.kube import ApiError
@@ -14,7 +16,10 @@ from kudo_py.tasks.context import ApplyContext, TaskContext
 
 async def with_hash(ctx: TaskContext, body: Json, siblings: list[Manifest]) -> Json:
     """Return the workload with the hash of the configuration that it mounts or reads."""
-    mounted = (_in_namespace_of(body, ref) for ref in dependencies_hash.dependencies_of(body))
+    mounted = [_in_namespace_of(body, ref) for ref in dependencies_hash.dependencies_of(body)]
+    if group_kind(body) in config_hash.LONG_RUNNING:
+        read = (_in_namespace_of(body, each.ref) for each in config_hash.sources_of(body))
+        ctx.state.update(certificates.with_mounted, ctx.run.plan, [*mounted, *read])
     hashes = [await _hash_of(ctx, ref, siblings) for ref in mounted]
     if ctx.target.parsed_version.conventions.hashes_environment and config_hash.sources_of(body):
         digest = await _environment_hash(ctx, body, [*siblings, *await ctx.render_nearby()])
@@ -47,7 +52,11 @@ async def _environment_hash(ctx: ApplyContext, workload: Json, nearby: list[Mani
     ]
     refs = dict.fromkeys(source.ref for source in sources)
     bodies = {ref: _find(ref, nearby) or await _read(ctx, ref) for ref in refs}
-    hashes = [_source_hash(ctx, source, bodies[source.ref]) for source in sources]
+    hashes = [
+        certificates.dependency_hash(ctx.state.status, source.ref, _find(source.ref, nearby))
+        or _source_hash(ctx, source, bodies[source.ref])
+        for source in sources
+    ]
     return config_hash.combined(hashes)
 
 
@@ -84,7 +93,12 @@ async def _read(ctx: ApplyContext, ref: ObjectRef) -> Json | None:
 
 async def _hash_of(ctx: TaskContext, ref: ObjectRef, siblings: list[Manifest]) -> str:
     # What is being applied at the same time counts, or the hash would depend on who is quicker.
-    if body := _find(ref, siblings) or _find(ref, await ctx.render_nearby()):
+    body = _find(ref, siblings) or _find(ref, await ctx.render_nearby())
+    if ref.kind == "Secret" and (
+        digest := certificates.dependency_hash(ctx.state.status, ref, body)
+    ):
+        return digest
+    if body:
         return recorded_hash(ctx, body)
     if (
         (entry := ctx.state.inventory.get(ref.key))

@@ -8,6 +8,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.outcome import Done
 from kudo_py.engine.base.trees import merged
+from kudo_py.engine.data import certificates
 from kudo_py.engine.fields.normalizing import normalized, with_live_claim_labels
 from kudo_py.engine.fields.nulls import rejected_nulls, without_nulls
 from kudo_py.engine.fields.pairing import editors_of
@@ -18,6 +19,7 @@ from kudo_py.engine.objects.authorship import authorship_of, has_same_content
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import SECRET
 from kudo_py.tasks.applier import live_fields
 from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.context import ApplyContext
@@ -105,6 +107,8 @@ def _record(
         autoscaled=prepared is not None and prepared.autoscaled,
     )
     ctx.state.record_object(entry)
+    if obj.kind == SECRET and not obj.ref.namespace:
+        ctx.state.update(certificates.after_writing, written)
 
 
 async def _apply_over(

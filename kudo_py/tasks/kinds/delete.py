@@ -1,32 +1,64 @@
 """Delete: deletes those of its objects that are the Instance's, and is done when they are gone."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.runs import Cause
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Waiting, worst
+from kudo_py.engine.base import times
+from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Waiting, worst
 from kudo_py.engine.data.volumes import with_released_claim
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.metadata import KEPT_KINDS, keep_annotation, ref_of
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import NOT_OWNED
+from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier import deleting, volume_guards
+from kudo_py.tasks.applier import deleting, holding_pods, volume_guards
 from kudo_py.tasks.applier.conflicts import why_not_writable
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
 from kudo_py.tasks.protocol import TaskKind, applies_nothing, preview_by_running
+from kudo_py.tasks.rendering.steps import StepRendering
+
+
+def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
+    yield from apply.check(task, parsed_version)
+    if "{" not in task.spec.force_after and (problem := _why_not_duration(task.spec.force_after)):
+        yield f"is invalid: {problem}"
+
+
+async def check_rendered(task: Task, step: StepRendering) -> str:
+    return _why_not_duration(await _force_after(task, step))
 
 
 async def run(task: Task, ctx: TaskContext, *, spare_kept: bool = False) -> Outcome:
+    force_after = await _force_after(task, ctx.step)
+    if problem := _why_not_duration(force_after):
+        return Failed("TaskRenderingError", f'Task "{task.name}": {problem}', final=True)
     render = partial(ctx.step.objects_to_delete, task.spec.resources or ())
-    return await remove(ctx, render, spare_kept=spare_kept)
+    outcome = await remove(ctx, render, spare_kept=spare_kept)
+    if isinstance(outcome, Waiting) and (patience := times.parse_duration(force_after)):
+        notices = await holding_pods.force_unreachable(ctx, ctx.progress.awaiting, patience)
+        return worst([*map(Waiting, notices), outcome])
+    return outcome
+
+
+async def _force_after(task: Task, step: StepRendering) -> str:
+    is_set = task.kind == KIND.name and task.spec.force_after
+    return str((await step.render_spec(task))["forceAfter"]).strip() if is_set else ""
+
+
+def _why_not_duration(text: str) -> str:
+    if text and not times.parse_duration(text):
+        return f"the `forceAfter` {shown(text)} {times.NOT_A_DURATION}"
+    return ""
 
 
 async def remove(
@@ -69,6 +101,7 @@ async def remove(
 
     states = {ref: await _deletion_outcome(ctx, ref) for ref in ctx.progress.awaiting}
     ctx.advance(awaiting=tuple(ref for ref, state in states.items() if state != Done()))
+    await holding_pods.delete_finished(ctx, ctx.progress.awaiting)
     return worst(list(states.values()))
 
 
@@ -136,10 +169,11 @@ def _record_deleted(ctx: TaskContext, ref: ObjectRef, **changes: str) -> None:
 
 KIND = TaskKind(
     name="Delete",
-    fields={"resources": FieldType.MANIFESTS},
+    fields={"resources": FieldType.MANIFESTS, "forceAfter": FieldType.JINJA},
     example={"resources": ["config.yaml"]},
     deletes=True,
-    check=apply.check,
+    check=check,
+    check_rendered=check_rendered,
     applies=applies_nothing,
     has_effects=True,
     begins_changes_itself=True,

@@ -1,6 +1,5 @@
 """Wait: is done when an object meets a condition, or when some time has passed."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,13 +13,11 @@ from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType, Path
+from kudo_py.tasks import object_fields
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.effects import Action, Effect
 from kudo_py.tasks.protocol import Previewer, TaskKind, applies_nothing
 from kudo_py.tasks.rendering.steps import StepRendering
-
-_NAME = re.compile(r"(?!\.\.?\Z)[^/%\s]{1,253}")
-_API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+")
 
 
 def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
@@ -33,8 +30,8 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
             yield f'waits for "{spec.duration}", which {times.NOT_A_DURATION}'
     elif not all(subject):
         yield "needs a `duration`, or the `apiVersion`, `kind` and `name` of an object."
-    elif not _API_VERSION.fullmatch(spec.api_version):
-        yield f'has the `apiVersion` "{spec.api_version}". Write one such as "v1" or "apps/v1".'
+    elif problem := object_fields.why_not_api_version(spec.api_version):
+        yield problem
     elif spec.absent and spec.condition:
         yield "has both `absent` and a `condition`, which no absent object can meet. Remove one."
 
@@ -63,13 +60,12 @@ async def _wait_for_object(task: Task, ctx: TaskContext) -> Outcome:
     step, path = ctx.step, inline.task_path(ctx.target.parsed_version.spec, task)
     (name,) = await step.evaluate([(*path, "name")], as_text=True)
     ref = ObjectRef(api_version=task.spec.api_version, kind=task.spec.kind, name=name.strip())
-    if not _NAME.fullmatch(ref.name):
+    if not object_fields.NAME.fullmatch(ref.name):
         problem = f'The `name` of task "{task.name}" is {shown(name)}, which no object can have.'
         return Failed("TaskRenderingError", f"{problem} Check what it is made of.", final=True)
     # An unknown kind is no proof of absence: it may be a misspelling.
     if (kind := await ctx.cluster.kind_of(ref)) is None:
-        unserved = f"the cluster does not serve {ref.kind} in {ref.api_version}"
-        return Retry(f"{ref}: {unserved}. Check the spelling, or install its CRD.")
+        return Retry(f"{ref}: {object_fields.not_served(ref)}")
     watch_key = ctx.run.uid, step.origin.phase, step.origin.step, path, digest_of(step.variables)
     check_object = partial(_check_object, task, step, (*path, "condition"))
     outcome: Outcome = await ctx.cluster.read_watched(kind, ref.name, watch_key, check_object)

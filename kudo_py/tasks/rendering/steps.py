@@ -19,7 +19,7 @@ from kudo_py.engine.runs.unfinished import (
 )
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec import inline
-from kudo_py.engine.spec.task_declaration import FieldType, Path
+from kudo_py.engine.spec.task_declaration import FieldType, Path, texts_in
 from kudo_py.render import Context, Manifest, Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.tasks.rendering import kudo_compat, namespaces
@@ -178,6 +178,14 @@ class StepRendering:
         spec: Json = inline.with_texts(task.spec.to_json(), texts.get, path)
         return spec
 
+    async def field_value(self, task: Task, field: str) -> Any:
+        """Return a field of a task's `spec`, in which a lone `{{ … }}` keeps its type."""
+        written = task.spec.to_json().get(field)
+        path = (*inline.task_path(self.target.parsed_version.spec, task), field)
+        paths = [at for at, _ in texts_in(written, path)]
+        values = dict(zip(paths, await self.evaluate(paths), strict=True))
+        return inline.with_texts(written, lambda at, _: values[at], path)
+
     async def _evaluate(
         self, paths: Sequence[Path], change: SpecChange, *, as_text: bool = False
     ) -> list[Any]:
@@ -200,14 +208,22 @@ class StepRendering:
 
     async def evaluate_condition(self, path: Path, body: Json) -> bool | str:
         """Return whether the CEL in this field is true of an object, or why that is unknown."""
-        variables, tenant = {"self": body, **self.variables}, self._context.namespace
-        if (name := inline.name_of(path)) in self._templates.jinja:
-            variables |= {
-                key: each for key, each in self._context.typed.items() if key in variables
-            }
+        name, tenant = inline.name_of(path), self._context.namespace
         return await self._renderer.evaluate_condition(
-            self._templates, name, variables, tenant=tenant
+            self._templates, name, self._cel_variables(name, body), tenant=tenant
         )
+
+    async def evaluate_value(self, path: Path, body: Any) -> tuple[Any, str]:
+        """Return what the CEL in this field makes of an object, or None and what that lacks."""
+        name, tenant = inline.name_of(path), self._context.namespace
+        return await self._renderer.evaluate_value(
+            self._templates, name, self._cel_variables(name, body), tenant=tenant
+        )
+
+    def _cel_variables(self, name: str, body: Any) -> Json:
+        variables = {"self": body, **self.variables}
+        typed = self._context.typed if name in self._templates.jinja else {}
+        return variables | {key: each for key, each in typed.items() if key in variables}
 
     async def objects(self, templates: Sequence[str]) -> list[Manifest]:
         """Render the templates, and return their objects ready to apply."""

@@ -92,9 +92,10 @@ class SimulatedRun:
 
 
 def _placeholder(task: Task, name: str, parsed_version: ParsedVersion) -> Any:
-    """Return an output's placeholder. A child's has every key that a template reads from it."""
-    if not parsed_version.kind_of(task).installs_child:
-        return UNKNOWN
+    """Return an output's placeholder. A map has every key that a template reads from it."""
+    kind = parsed_version.kind_of(task)
+    if (sample := kind.sample_output(task)) != {} and not kind.installs_child:
+        return UNKNOWN if sample is None else sample
     member = rf"""outputs(?:\.|\[["']){re.escape(name)}(?:["']\])?(?:\.|\[["'])([-\w]++)(?!\()"""
     keys = {key for text in parsed_version.templates.values() for key in re.findall(member, text)}
     return dict.fromkeys(sorted(keys), UNKNOWN)

@@ -100,13 +100,12 @@ async def converge(
     return await _await_health(ctx)
 
 
-async def put(ctx: TaskContext, manifests: list[Manifest]) -> Outcome:
+async def put(ctx: TaskContext, manifests: list[Manifest], *, repeatable: bool = False) -> Outcome:
     """Write the objects without waiting, for a task that keeps its own progress."""
     separate = replace(ctx, progress=TaskProgress(), on_progress=lambda _: None)
-    return (
-        await _write_objects(separate, manifests, len(manifests), controlled=True, repeatable=False)
-        or Done()
-    )
+    end = len(manifests)
+    stopped = await _write_objects(separate, manifests, end, controlled=True, repeatable=repeatable)
+    return stopped or Done()
 
 
 async def _write_objects(

@@ -80,6 +80,12 @@ PUBLIC = {
         Condition.type Condition.reason Run.reason ScheduleStatus.reason Request.stale_status
         PlanRunStatus.reason TriggerStatus.reason Failure.reason
     """,
+    "It describes a certificate, which is public and may hold no secret.": """
+        CertificateStatus.secret CertificateStatus.duration CertificateStatus.renew_before
+        CertificateStatus.on_renew CertificateStatus.names CertificateStatus.authority
+        CertificateStatus.fingerprint CertificateStatus.not_before CertificateStatus.not_after
+        CertificateStatus.renew_at
+    """,
     "It is the name of a field manager.": "Edit.manager",
     "It is about a schedule, which is in the spec or the package, and reads no secret.": """
         ScheduleStatus.message ScheduleStatus.plan ScheduleStatus.cron ScheduleStatus.time_zone
