@@ -70,6 +70,8 @@ async def run(socket: web.WebSocketResponse, state: NamespaceState, command: Com
             acting.cancel()
             listening.cancel()
         if acting.done() and (code := acting.result()) is not None:
+            if code == 0 and state.answers.record_success(command):
+                state.wake()
             await socket.send_bytes(bytes([EXIT_STATUS]) + _exit_status(code))
 
 
@@ -78,28 +80,28 @@ async def _act(
 ) -> int | None:
     """Print what the scripts say. Return the exit code, or None if the connection is to break."""
     current: Rule | None = None
-    due: float | None = None
-    now = asyncio.get_running_loop().time
+    due: float | None = None  # When `current` prints next.
+    has_printed = False
+    clock = asyncio.get_running_loop().time
     while not waiter.pod_stopped:
-        repeats = due is not None and now() >= due
+        now = clock()
+        repeats = has_printed and due is not None and now >= due
         answer = state.answers.find(command, None if repeats else current)
         rule = answer.rule if answer else _UNSCRIPTED
-        if repeats or rule != current:
-            if answer:
-                answer.use()
-            if rule.unreachable == "refused":
-                return None
-            if rule != current and rule.delay:
-                await asyncio.sleep(_seconds(rule.delay))
+        if answer and (repeats or rule != current):
+            answer.use()
+        if rule != current:
+            due, has_printed = now + (_seconds(rule.delay) if rule.delay else 0), False
+        current = rule
+        if rule.unreachable == "refused":
+            return None
+        if due is not None and now >= due:
             await _print(socket, STDOUT, rule.stdout)
             await _print(socket, STDERR, rule.stderr)
             if not (rule.every or rule.hang or rule.unreachable):
-                if not rule.exit_code and state.answers.record_success(command):
-                    state.wake()
                 return rule.exit_code or 0
-            due = now() + _seconds(rule.every) if rule.every else None
-        current = rule
-        await _wait(waiter, None if due is None else due - now())
+            due, has_printed = (now + _seconds(rule.every) if rule.every else None), True
+        await _wait(waiter, None if due is None else due - clock())
     return _KILLED
 
 
