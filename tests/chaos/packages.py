@@ -11,12 +11,15 @@ from typing import NamedTuple
 from kudo_py.sandbox.node_object import NODE_NAME
 from kudo_py.sandbox.volumes import PROVISIONER
 from tests.support.manifests import exec_task, operator_version, plan
+from tests.support.scripts import command_script
 
 NAMESPACES = ("chaos", "chaos-2")
 """An Instance starts in the first, and may be restored into the other."""
 FULL, PLAIN = "full", "plain"
 VERSIONS = ("1", "2")
 MARK = "chaos.kudo.dev/mark"
+SLOW_COMMANDS = command_script({"delay": "300ms"})
+"""Each succeeds, after long enough for a fault to meet it."""
 
 # All serial. An object of a step is named `<instance>-<step>`.
 PLANS = {

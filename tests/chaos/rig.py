@@ -12,7 +12,8 @@ from kudo_py.kube import ApiError, Client, Kind, connect, kinds
 from kudo_py.kube.watch import list_all
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from kudo_py.sandbox.processes import temporary_process_group
-from tests.chaos import audit, node, packages, service, strangers
+from kudo_py.sandbox.scripts.resource import SCRIPT
+from tests.chaos import audit, packages, service, strangers
 from tests.chaos.installation import Installation
 from tests.chaos.proxy import Proxy
 from tests.chaos.replicas import Replica, start_all
@@ -79,7 +80,7 @@ def cluster_in(directory):
     arguments = [f"--audit-policy-file={policy}"]
     with (
         ControlPlane(directory, audit_log=True, api_server_arguments=arguments) as control_plane,
-        SimulatedNode(control_plane.kubeconfig, node.execute),
+        SimulatedNode(control_plane.kubeconfig),
     ):
         yield control_plane
 
@@ -122,5 +123,6 @@ async def _furnish(client):
     await client.create(kinds.CLUSTER_ROLE_BINDING.path(), binding)
     await client.create(kinds.STORAGE_CLASS.path(), packages.STORAGE_CLASS)
     for namespace in packages.NAMESPACES:
+        await client.create(SCRIPT.path(namespace), packages.SLOW_COMMANDS)
         for body in packages.operator_versions():
             await client.create(OPERATOR_VERSIONS.path(namespace), body)

@@ -23,7 +23,6 @@ from kudo_py.kube.kinds import CONFIG_MAP
 from kudo_py.kube.watch import Labels, list_all
 from kudo_py.render import Renderer
 from kudo_py.sandbox import ControlPlane, SimulatedNode
-from tests.chaos import node
 from tests.chaos.faults import error_event, hang_up, refusal, spring
 from tests.chaos.proxy import Moment, Proxy, Trap
 from tests.support.cluster import PATIENCE, Cluster, Controller, eventually
@@ -52,7 +51,7 @@ def cluster(tmp_path_factory):
     """Its controller is behind the proxy."""
     with (
         ControlPlane(tmp_path_factory.mktemp("proxied")) as control_plane,
-        SimulatedNode(control_plane.kubeconfig, node.execute),
+        SimulatedNode(control_plane.kubeconfig),
         Cluster(control_plane, controller=False) as running,
     ):
         opened, address = AsyncExitStack(), f"127.0.0.1:{free_port()}"
