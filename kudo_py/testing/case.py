@@ -3,8 +3,8 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -16,6 +16,8 @@ from kudo_py.testing.commands import Log, Shell
 from kudo_py.testing.documents import YamlDocument
 from kudo_py.testing.objects import ObjectClient, poll
 from kudo_py.testing.schema import Collector, ShellCommand, TestSuite
+from kudo_py.testing.script_files import Script
+from kudo_py.testing.scripted_commands import ScriptedCommands
 from kudo_py.testing.steps import CaseStep, load_steps
 from kudo_py.testing.suite import Case
 
@@ -48,6 +50,8 @@ class CaseRun:
         self._environment = {**environment, "NAMESPACE": self._namespace}
         self._objects = ObjectClient(client, self._namespace)
         self._shell = Shell(case.folder, self._environment, suite.timeout)
+        self._commands = ScriptedCommands(client, self._namespace)
+        self._scripts: list[Script] = []
         self._owns_namespace = False
         self._step = ""
 
@@ -60,10 +64,11 @@ class CaseRun:
                 lambda text: self._log(f"Warning: {text}"),
                 result.case.template_vars,
             )
+            await self._commands.start([each for step in steps for each in step.about_commands])
             await self._make_namespace()
             with self._shell:
                 for step in steps:
-                    await self._run_step(step)
+                    await self._run_step(step, is_last=step is steps[-1])
         except (KudoError, OSError) as error:
             result.failure = f"failed in step {self._step}" if self._step else "could not start"
             result.detail = str(error)
@@ -98,31 +103,34 @@ class CaseRun:
                 if await self._client.find(SERVICE_ACCOUNT.path(self._namespace, "default")):
                     return
 
-    async def _run_step(self, step: CaseStep) -> None:
+    async def _run_step(self, step: CaseStep, *, is_last: bool) -> None:
         self._step = step.name
         self._result.assertions += len(step.wanted) + len(step.unwanted) + len(step.checks.commands)
+        self._result.assertions += sum(len(each.ran) for each in step.command_asserts)
         seconds = step.checks.timeout or self._suite.timeout
         try:
             await self._act(step, seconds)
             await self._await_assertions(step, seconds)
-        except KudoError:
+            if is_last:
+                await self._await_use_of_rules(seconds)
+        except KudoError as error:
             usual = () if "events" in self._suite.suppress else (Collector(type="events"),)
             for collector in dict.fromkeys((*step.checks.collectors, *usual)):
                 await collect(collector, self._client, self._shell, self._namespace, self._log)
-            raise
+            raise KudoError("\n".join([str(error), *await self._about_commands()])) from None
         self._log("passed")
 
     async def _act(self, step: CaseStep, seconds: int) -> None:
-        place: tuple[str | int, ...] = ()
-        try:
-            for number, deletion in enumerate(step.actions.delete):
-                place = ("delete", number)
+        for number, deletion in enumerate(step.actions.delete):
+            with _located(step, "delete", number):
                 self._log(await self._objects.delete(deletion, seconds))
-            for number, command in enumerate(step.actions.commands):
-                place = ("commands", number)
+        for script in step.scripts:
+            self._log(await self._objects.apply(script.document, seconds))
+        self._scripts += step.scripts
+        await self._commands.wait_until_followed()
+        for number, command in enumerate(step.actions.commands):
+            with _located(step, "commands", number):
                 await self._shell.run(command, self._log)
-        except KudoError as error:
-            raise step.written["TestStep"].error_at(str(error), *place) from None
         for document in step.applied:
             self._log(await self._objects.apply(document, seconds))
 
@@ -132,10 +140,24 @@ class CaseRun:
                 *[await _problem(self._objects.check_present, each) for each in step.wanted],
                 *[await _problem(self._objects.check_absent, each) for each in step.unwanted],
                 *[await self._failure_of(step, *each) for each in enumerate(step.checks.commands)],
+                *[await self._commands.check(each) for each in step.command_asserts],
             ]
             if not any(problems):
                 return
         raise KudoError("\n".join([f"After {seconds} s:", *filter(None, problems)]))
+
+    async def _await_use_of_rules(self, seconds: int) -> None:
+        async for _ in poll(seconds):
+            if not await self._commands.unused_rules(self._scripts):
+                return
+        raise KudoError(f"After {seconds} s, a script has rules that matched nothing:")
+
+    async def _about_commands(self) -> list[str]:
+        """Return what helps to find a mistake in a script, for the report of a failure."""
+        with suppress(KudoError):
+            unused = await self._commands.unused_rules(self._scripts)
+            return [*unused, *await self._commands.summary()]
+        return []
 
     async def _failure_of(self, step: CaseStep, number: int, command: ShellCommand) -> str:
         try:
@@ -158,6 +180,15 @@ class CaseRun:
             self._log(problem)
             if not self._result.failure:
                 self._result.failure, self._result.detail = "could not clear up", problem
+
+
+@contextmanager
+def _located(step: CaseStep, key: str, number: int) -> Iterator[None]:
+    """Add the place of a TestStep's entry to an error."""
+    try:
+        yield
+    except KudoError as error:
+        raise step.written["TestStep"].error_at(str(error), key, number) from None
 
 
 async def _problem(check: Callable[[YamlDocument], Awaitable[str]], document: YamlDocument) -> str:

@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kudo_py import kyaml
-from kudo_py.api.base import Json
+from kudo_py.api.base import Json, Model
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.files.document import Location, SourceFile, parse_file
 from kudo_py.packages.files.findings import Finding, PackageError
+from kudo_py.sandbox.scripts.resource import SCRIPT
 from kudo_py.testing.schema import GROUPS, KuttlSettings, ShellCommand
 
+M = TypeVar("M", bound=Model)
 S = TypeVar("S", bound=KuttlSettings)
 Warn = Callable[[str], None]
 
-
+COMMAND_KINDS = (SCRIPT.name, "CommandAssert")
 _SETTINGS = ("TestSuite", "TestStep", "TestAssert")
 # Later versions of kuttl act on these. Ignored, they would check nothing or use the wrong cluster.
 _UNSUPPORTED = re.compile(r'Unknown key "(kubeconfig|context|resourceRefs|assertAll|assertAny)"')
@@ -46,11 +48,25 @@ class YamlDocument:
         cluster."""
         return self.body["apiVersion"].partition("/")[0] in GROUPS and self.kind in _SETTINGS
 
+    @property
+    def is_about_commands(self) -> bool:
+        """Whether this is a CommandScript or a CommandAssert, or a misspelling of one."""
+        group = self.body["apiVersion"].partition("/")[0]
+        return group == SCRIPT.group or (group in GROUPS and self.kind in COMMAND_KINDS)
+
     def place(self, *location: str | int) -> str:
         return f"{self.source}:{kyaml.line_in(self.node, location)}"
 
     def error_at(self, message: str, *location: str | int) -> KudoError:
         return KudoError(f"{self.place(*location)}: {message}")
+
+    def strictly(self, model: type[M]) -> M:
+        """Parse the document as `model`, and raise for an unknown or repeated key too."""
+        _constructed(self.node, self.source, allow_duplicates=False)
+        read = parse_file(_DocumentSource(Path(self.source), "", self), model)
+        if findings := [*read.unknown_keys, *read.wrong_values.values()]:
+            raise PackageError(findings)
+        return read.content
 
     def settings(self, model: type[S], warn: Warn) -> S:
         """Parse the document as `model`. An unknown key is only a warning, as kuttl ignores it."""
@@ -94,11 +110,15 @@ def decoded(data: bytes, source: str) -> str:
 def parse(data: bytes, source: str) -> list[YamlDocument]:
     documents: list[YamlDocument] = []
     for node in kyaml.compose(decoded(data, source), source=source):
-        body = kyaml.construct(
-            node, source=source, read_scalar=lambda scalar: scalar.value, allow_duplicates=True
-        )
+        body = _constructed(node, source, allow_duplicates=True)
         documents += _objects_in(YamlDocument(source, node, body))
     return documents
+
+
+def _constructed(node: kyaml.Node, source: str, *, allow_duplicates: bool) -> Any:
+    return kyaml.construct(
+        node, source=source, read_scalar=lambda each: each.value, allow_duplicates=allow_duplicates
+    )
 
 
 def _objects_in(document: YamlDocument) -> Iterator[YamlDocument]:
@@ -113,7 +133,8 @@ def _objects_in(document: YamlDocument) -> Iterator[YamlDocument]:
     for key in ("name", "namespace"):
         if not isinstance(document.metadata.get(key) or "", str):
             raise document.error_at(f"`metadata.{key}` must be text. Quote it.", "metadata", key)
-    if body["apiVersion"].startswith("kuttl.dev/") and not document.is_settings:
+    is_known = document.is_settings or document.is_about_commands
+    if body["apiVersion"].startswith("kuttl.dev/") and not is_known:
         raise document.error_at(
             f'There is no kind "{document.kind}". {suggest(document.kind, _SETTINGS)}', "kind"
         )

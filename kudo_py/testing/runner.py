@@ -26,6 +26,9 @@ async def read_setup(suite: TestSuite) -> list[YamlDocument]:
     objects = [each for each in crds if each.kind == CRD.name]
     for folder in suite.manifest_dirs:
         objects += await read_objects(folder, Path(), recursive=True)
+    for document in objects:
+        if document.is_about_commands:
+            raise document.error_at(f"A {document.kind} belongs in a case. Move it to a step.")
     return objects
 
 

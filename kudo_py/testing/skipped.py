@@ -39,14 +39,15 @@ def skipped_files(case: Path, read: Iterable[Path], commands: str) -> list[Path]
 
 
 def is_part_of_a_test(file: Path, case: Path) -> bool:
-    """Return whether a file is numbered, and is named as a check or holds a step's settings."""
+    """Return whether a file is numbered, and is named as a check or holds settings or a script."""
     name = file.relative_to(case).as_posix()
     if not name[0].isdigit():
         return False
     if _CHECK.search(name):
         return True
     with suppress(KudoError):  # It may be any data.
-        return file.suffix.lower() in SUFFIXES and any(each.is_settings for each in read_file(file))
+        documents = read_file(file) if file.suffix.lower() in SUFFIXES else ()
+        return any(each.is_settings or each.is_about_commands for each in documents)
     return False
 
 

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError, suggest
-from kudo_py.testing import skipped
+from kudo_py.testing import script_files, skipped
 from kudo_py.testing.commands import expand_variables
 from kudo_py.testing.documents import Warn, YamlDocument
 from kudo_py.testing.reading import SUFFIXES, files_in, read_file, read_objects
 from kudo_py.testing.schema import Collector, Deletion, TestAssert, TestStep
+from kudo_py.testing.script_files import CommandAssert, Script
 
 _ENTRY = re.compile(r"(\d+)-[^.]+((\.gotmpl)?\.ya?ml)?", re.IGNORECASE)
 _TITLE = re.compile(r"(?:\d+-)?([^.]*)")
@@ -34,11 +35,18 @@ class CaseStep:
     applied: list[YamlDocument] = field(default_factory=list)
     wanted: list[YamlDocument] = field(default_factory=list)
     unwanted: list[YamlDocument] = field(default_factory=list)
+    scripts: list[Script] = field(default_factory=list)
+    command_asserts: list[CommandAssert] = field(default_factory=list)
 
     @property
     def name(self) -> str:
         title = self.actions.metadata.get("name") or self.title
         return f"{self.number}-{title}" if title else str(self.number)
+
+    @property
+    def about_commands(self) -> list[YamlDocument]:
+        scripts = [each.document for each in self.scripts]
+        return scripts + [each.document for each in self.command_asserts]
 
 
 def has_steps(folder: Path) -> bool:
@@ -58,6 +66,7 @@ async def load_steps(
         for file in files:
             _add_file(step, file, template_data, warn)
         await _add_references(step, folder, environment, template_data)
+        _separate_scripts(step)
         for document in step.applied:
             if not (document.name or document.metadata.get("generateName")):
                 raise document.error_at("An object to apply needs `metadata.name`. Add it.")
@@ -116,6 +125,24 @@ def _add_file(step: CaseStep, file: Path, template_data: Json, warn: Warn) -> No
             }
             home = homes.get(document.kind, "kudo-test.yaml")
             raise document.error_at(f"A {document.kind} does not belong here. Move it to {home}.")
+
+
+def _separate_scripts(step: CaseStep) -> None:
+    """Take the CommandScripts and CommandAsserts out of the step's objects."""
+    for objects in (step.applied, step.wanted, step.unwanted):
+        for document in [each for each in objects if each.is_about_commands]:
+            objects.remove(document)
+            match script_files.read(document):
+                case Script() as script if objects is step.applied:
+                    step.scripts.append(script)
+                case CommandAssert() as check if objects is step.wanted:
+                    step.command_asserts.append(check)
+                case misplaced:
+                    role = "script" if isinstance(misplaced, Script) else "assert"
+                    raise document.error_at(
+                        f"A {document.kind} does not belong here. "
+                        f"Move it to {step.number:02}-{role}.yaml."
+                    )
 
 
 def _actions(document: YamlDocument, warn: Warn) -> TestStep:

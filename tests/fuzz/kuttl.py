@@ -6,6 +6,7 @@ from contextlib import suppress
 from unittest.mock import patch
 
 from kudo_py.errors import KudoError
+from kudo_py.sandbox.scripts.resource import CommandScript
 from kudo_py.testing import schema, steps
 from kudo_py.testing.commands import command_arguments
 from kudo_py.testing.reading import read_objects
@@ -15,7 +16,8 @@ from tests.fuzz.samples import files_in, found, schema_of, write
 
 _CASES = [files_in(each) for each in found("operators/*/tests/*") if each.is_dir()]
 _SUITES = [each.read_bytes() for each in found("operators/*/kudo-test.yaml")]
-_MODELS = {each.__name__: each for each in (schema.TestStep, schema.TestAssert, schema.TestSuite)}
+_KINDS = (schema.TestStep, schema.TestAssert, schema.TestSuite, CommandScript)
+_MODELS = {each.__name__: each for each in _KINDS}
 _ENVIRONMENT = {"NAMESPACE": "test"}
 
 

@@ -32,6 +32,9 @@ class Page:
             "KUBECONFIG": str(folder / "kubeconfig"),
         }
 
+    def skip_to(self, text):
+        self._unread = self._unread[self._unread.index(text) :]
+
     def follow(self, until=None):
         """Goes on to the heading `until`, or to the end of the page."""
         end = self._unread.index(f"\n## {until}\n") if until else len(self._unread)

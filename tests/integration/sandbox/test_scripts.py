@@ -14,6 +14,7 @@ from kudo_py.sandbox.node_object import NODE_NAME
 from kudo_py.sandbox.scripts.resource import Rule
 from tests.support.cluster import PATIENCE, Cluster, eventually
 from tests.support.manifests import POD_STATE
+from tests.support.pages import Page
 from tests.support.samples.exec_tasks import pod
 from tests.support.scripts import calls, command_script, count, report, running, script, wait_calls
 from tests.support.space import Space
@@ -131,6 +132,21 @@ def test_a_hung_command_ends_with_its_caller_its_script_or_its_pod(space):
     assert crashed.result() == (137, "")
     space.kubectl("delete", "commandscript", "script")
     assert released.result() == (0, "")
+
+
+def test_a_delayed_command_follows_the_script(space):
+    script(space, {"delay": "1h", "stdout": "late"})
+    delayed = Exec(space, "role")
+    wait_calls(space)
+    script(space, {"stdout": "soon"})
+    assert delayed.result() == (0, "soon\n")
+
+
+def test_the_manuals_example(space, tmp_path):
+    page = Page("guides/sandbox.md", space, tmp_path)
+    page.skip_to("### Scripting commands")
+    page.follow()
+    page.run("kubectl apply -f outage.yaml")
 
 
 @pytest.mark.parametrize("stdin", [b"", b"input"])

@@ -32,7 +32,7 @@ def test_the_manuals_example_passes(cluster, tmp_path):
     manual = (kuttl.REPOSITORY / "docs/guides/testing.md").read_text()
     kuttl.write(tmp_path, dict(re.findall(r"^```yaml\n# (\S+)\n(.*?)^```", manual, re.M | re.S)))
     done = kuttl.run(tmp_path, "tests", "--no-start-control-plane", **kuttl.on(cluster))
-    assert done.verdicts == {"install": "PASS"}
+    assert done.verdicts == {"install": "PASS", "switchover": "PASS"}
     assert "Starting Kubernetes" not in done.out
 
 
@@ -85,4 +85,4 @@ def test_the_bundled_databases_pass_their_own_tests(cluster, tmp_path):
     ]
     (tmp_path / "kudo-test.yaml").write_text(kuttl.suite("timeout: 120"))
     done = kuttl.run(tmp_path, *map(str, suites), **kuttl.on(cluster))
-    assert (done.code, done.out.count("--- PASS")) == (0, 3)
+    assert (done.code, done.out.count("--- PASS")) == (0, 5)

@@ -28,6 +28,16 @@ def script(text):
     return step("commands:\n- script: |\n" + textwrap.indent(textwrap.dedent(text).strip(), "    "))
 
 
+def command_script(*rules):
+    head = "apiVersion: sandbox.kudo.dev/v1\nkind: CommandScript\nmetadata: {name: script}\n"
+    return f"{head}rules:\n" + "".join(f"- {rule}\n" for rule in rules)
+
+
+def command_assert(*ran):
+    head = "apiVersion: sandbox.kudo.dev/v1\nkind: CommandAssert\n"
+    return f"{head}ran:\n" + "".join(f"- {each}\n" for each in ran)
+
+
 def write(folder, files):
     for name, content in files.items():
         path = folder / name
