@@ -29,6 +29,7 @@ from kudo_py.engine.base.outcome import Done, Outcome, worst
 from kudo_py.engine.runs.plan_execution import request_is_spent
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.triggers import schedules
+from kudo_py.tasks.rendering import parameter_rules
 
 
 async def reconcile(manager: Manager, key: Key) -> Outcome:
@@ -40,7 +41,7 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
         await _resume(ctx)
         if ctx.state.as_read.deleting:
             return await _tear_down(ctx)
-        desired = _resolve_desired_state(ctx)
+        desired = await _resolve_desired_state(ctx)
         if ctx.values.is_locked_out:  # Its Secret cannot be read, so nothing can render.
             renewal = await certificate_renewal.renew(ctx)
             await _write_status(ctx)
@@ -124,7 +125,7 @@ async def _tear_down(ctx: ReconcileContext) -> Outcome:
     return worst([outcome, *ctx.findings.retries])
 
 
-def _resolve_desired_state(ctx: ReconcileContext) -> DesiredState | Blocker:
+async def _resolve_desired_state(ctx: ReconcileContext) -> DesiredState | Blocker:
     """Check the spec against its OperatorVersion."""
     instance = ctx.state.instance
     desired = (
@@ -132,6 +133,7 @@ def _resolve_desired_state(ctx: ReconcileContext) -> DesiredState | Blocker:
         or ctx.manager.tenancy.blocker_for(instance)
         or resolve(instance, ctx.parsed_version, ctx.values.external_values)
     )
+    desired = await parameter_rules.validated(ctx.manager.renderer, instance, desired)
     if isinstance(desired, Blocker):
         ctx.findings.blocker = desired
     return desired
