@@ -18,7 +18,8 @@ NAMESPACES = ("chaos", "chaos-2")
 FULL, PLAIN = "full", "plain"
 VERSIONS = ("1", "2")
 MARK = "chaos.kudo.dev/mark"
-SLOW_COMMANDS = command_script({"delay": "300ms"})
+COMMAND_SECONDS = 0.3
+SLOW_COMMANDS = command_script({"delay": f"{COMMAND_SECONDS * 1000:.0f}ms"})
 """Each succeeds, after long enough for a fault to meet it."""
 
 # All serial. An object of a step is named `<instance>-<step>`.

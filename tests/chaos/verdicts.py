@@ -11,8 +11,16 @@ from operator import itemgetter
 
 from kudo_py.api import well_known
 from tests.chaos.audit import Fate, History
-from tests.chaos.node import COMMAND_SECONDS
-from tests.chaos.packages import COMMANDS, GATED, JOBS, PLANS, REQUESTED, run_of, spec_of
+from tests.chaos.packages import (
+    COMMAND_SECONDS,
+    COMMANDS,
+    GATED,
+    JOBS,
+    PLANS,
+    REQUESTED,
+    run_of,
+    spec_of,
+)
 
 
 @dataclass
