@@ -356,6 +356,14 @@ spec:
                           type: string
                           description: 'Exec: a failure counts as success if the command''s standard error
                             ends with this text.'
+                        until:
+                          type: string
+                          description: 'Exec: a Jinja expression on `result`, the command''s standard
+                            output. The command runs again until it succeeds and this is true.'
+                        every:
+                          type: string
+                          description: 'Exec: the pause between the runs of `until`, by default `2s`.
+                            It may contain Jinja.'
                         apiVersion:
                           type: string
                           description: 'Wait and Get: the object''s API version.'
@@ -374,8 +382,9 @@ spec:
                           description: 'Wait: whether to wait until the object does not exist.'
                         duration:
                           type: string
-                          description: 'Wait: a time to wait instead of an object, such as `90s` or `1h30m`.
-                            Certificate: how long it is valid, by default `2160h`, which is 90 days.'
+                          description: 'Wait: a time to wait instead of an object, such as `90s` or `1h30m`,
+                            which may contain Jinja. Certificate: how long it is valid, by default `2160h`,
+                            which is 90 days.'
                         value:
                           type: string
                           description: 'Get: a CEL expression on `self`, which is the object, or the list

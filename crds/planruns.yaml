@@ -258,6 +258,9 @@ spec:
                                 until:
                                   type: string
                                   description: 'Wait: when the duration ends.'
+                                duration:
+                                  type: string
+                                  description: 'Wait: the duration, as its Jinja gave it.'
                           items:
                             type: array
                             nullable: true
@@ -319,15 +322,54 @@ spec:
                                       until:
                                         type: string
                                         description: 'Wait: when the duration ends.'
+                                      duration:
+                                        type: string
+                                        description: 'Wait: the duration, as its Jinja gave it.'
                                 previous:
                                   type: string
                                   description: The unfinished spec that is the item's `previous`, if any.
+                                skipped:
+                                  type: boolean
+                                  description: With `need`, whether the item's `when` is false.
+                                timeout:
+                                  type: string
+                                  description: How long the item may take.
+                                deadline:
+                                  type: string
+                                  description: When the item times out.
+                                failure:
+                                  type: object
+                                  nullable: true
+                                  description: Why the item has failed, if it has timed out or the step
+                                    has `need`.
+                                  properties:
+                                    reason:
+                                      type: string
+                                      description: The kind of error, as one word.
+                                    message:
+                                      type: string
+                                      description: The reason, in human-readable form.
+                                    final:
+                                      type: boolean
+                                      description: Whether the step's `retries` leave the item out.
+                                outputs:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: With `need`, the item's entry in each output that its tasks
+                                    have set.
                           previous:
                             type: string
                             description: The unfinished spec that is the step's `previous`, if any.
                           awaitsApproval:
                             type: boolean
                             description: Whether the step waits for approval.
+                          need:
+                            type: integer
+                            description: How many items must succeed, if the step has `need`, until it
+                              is complete.
+                          timeout:
+                            type: string
+                            description: How long the current try may take.
                           deadline:
                             type: string
                             description: When the current try times out.

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
-from kudo_py.api.base import Model
+from kudo_py.api.base import Model, Values
 
 
 class State(StrEnum):
@@ -67,6 +67,19 @@ class TaskProgress(Model):
 
     until: str = ""
     """Wait: when the duration ends."""
+    duration: str = ""
+    """Wait: the duration, as its Jinja gave it."""
+
+
+class ItemFailure(Model):
+    """Why an item has failed."""
+
+    reason: str = ""
+    """The kind of error, as one word."""
+    message: str = ""
+    """The reason, in human-readable form."""
+    final: bool = False
+    """Whether the step's `retries` leave the item out."""
 
 
 class ItemProgress(Model):
@@ -80,6 +93,16 @@ class ItemProgress(Model):
     """The progress of each task, once the item has started."""
     previous: str = ""
     """The unfinished spec that is the item's `previous`, if any."""
+    skipped: bool = False
+    """With `need`, whether the item's `when` is false."""
+    timeout: str = ""
+    """How long the item may take."""
+    deadline: str = ""
+    """When the item times out."""
+    failure: ItemFailure | None = None
+    """Why the item has failed, if it has timed out or the step has `need`."""
+    outputs: Values = {}
+    """With `need`, the item's entry in each output that its tasks have set."""
 
 
 class StepStatus(Model):
@@ -99,6 +122,10 @@ class StepStatus(Model):
     """The unfinished spec that is the step's `previous`, if any."""
     awaits_approval: bool = False
     """Whether the step waits for approval."""
+    need: int = 0
+    """How many items must succeed, if the step has `need`, until it is complete."""
+    timeout: str = ""
+    """How long the current try may take."""
     deadline: str = ""
     """When the current try times out."""
     retried: int = 0

@@ -90,6 +90,8 @@ class Run(Model):
     """The revision that a non-lifecycle run uses, even if the spec changes."""
     yields: bool = False
     """Whether a newer spec supersedes a non-lifecycle run instead of waiting."""
+    timeout: str | None = None
+    """What the Jinja in the plan's `timeout` gave, once it has been evaluated."""
     deadline: str = ""
     """When the run times out."""
     paused_at: str = ""

@@ -82,6 +82,11 @@ class TaskSpec(Model):
     """Exec: whether the command may run again when its outcome is unknown."""
     tolerate: str = ""
     """Exec: a failure counts as success if the command's standard error ends with this text."""
+    until: str = ""
+    """Exec: a Jinja expression on `result`, the command's standard output. The command runs again
+    until it succeeds and this is true."""
+    every: str = ""
+    """Exec: the pause between the runs of `until`, by default `2s`. It may contain Jinja."""
 
     api_version: str = ""
     """Wait and Get: the object's API version."""
@@ -94,8 +99,8 @@ class TaskSpec(Model):
     absent: bool = False
     """Wait: whether to wait until the object does not exist."""
     duration: str = ""
-    """Wait: a time to wait instead of an object, such as `90s` or `1h30m`. Certificate: how long it
-    is valid, by default `2160h`, which is 90 days."""
+    """Wait: a time to wait instead of an object, such as `90s` or `1h30m`, which may contain
+    Jinja. Certificate: how long it is valid, by default `2160h`, which is 90 days."""
 
     value: str = ""
     """Get: a CEL expression on `self`, which is the object, or the list that `selector` gives."""

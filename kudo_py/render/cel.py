@@ -9,19 +9,18 @@ from typing import Any
 from kudo_py.render.errors import RenderError
 from kudo_py.render.manifests import Document
 from kudo_py.render.model import Context
-from kudo_py.render.uses import ANY, Use, UseKind
+from kudo_py.render.uses import ANY, MAPS, Use
 
 _RULE_VARIABLES = ("self",)
-_TASK_VARIABLES = ("self", "params", "inputs", "outputs", "item")
+_TASK_VARIABLES = ("self", "params", "inputs", "outputs", "item", "args")
 _COMPILE_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))?$", re.MULTILINE)
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
 _NO_OVERLOAD = re.compile(r"No matching overloads found : (.*)")
 # Strings and comments are matched only to pass over them.
 _MEMBER = re.compile(
-    r"""(?<![\w.])(params|inputs|outputs)\b(?:\.\??(\w+)\b(?!\()|\[\??["']([^"'\\]+)["']\])?"""
+    r"""(?<![\w.])(params|inputs|outputs|args)\b(?:\.\??(\w+)\b(?!\()|\[\??["']([^"'\\]+)["']\])?"""
     r"""|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//.*"""
 )
-_USE_KINDS: dict[str, UseKind] = {"params": "parameter", "inputs": "input", "outputs": "output"}
 _NOT_JSON = (
     "the result is not JSON. Put a time, a duration or bytes in `string(…)`, and end an optional "
     "with `.orValue(…)`."
@@ -46,9 +45,7 @@ class Conditions:
     def uses(self, name: str, context: Context) -> list[Use]:
         self.check(name)
         members = _MEMBER.findall(self._files[name])
-        return [
-            Use(_USE_KINDS[owner], field or key or ANY, 1) for owner, field, key in members if owner
-        ]
+        return [Use(MAPS[owner], field or key or ANY, 1) for owner, field, key in members if owner]
 
     def evaluate_condition(self, name: str, variables: dict[str, Any]) -> bool | str:
         """Return whether the condition is true, or else why it cannot be evaluated yet."""

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from kudo_py.render.item_maps import with_item_maps
+
 if TYPE_CHECKING:  # Workers start faster and stay smaller without pydantic.
     from kudo_py.api.base import Json
 
@@ -49,6 +51,10 @@ class Context:
     inputs: Mapping[str, Any] = field(default_factory=dict)
     outputs: Mapping[str, Any] = field(default_factory=dict)
     item: Any = None
+    args: Mapping[str, Any] = field(default_factory=dict)
+    """The step's `with`."""
+    result: Any = None
+    """What a command printed. Only its `until` has this variable."""
     run_id: str = ""
     failure: Mapping[str, str] | None = None
     """How the run failed whose `onFailure` or `finally` this is."""
@@ -77,9 +83,11 @@ class Context:
             "run_id": self.run_id,
             "failure": self.failure,
             "inputs": self.inputs,
-            "outputs": self.outputs,
+            "outputs": with_item_maps(self.outputs),
             "pipes": self.pipes,
             "item": self.item,
+            "args": with_item_maps(self.args),
+            **({} if self.result is None else {"result": self.result}),
         }
 
 

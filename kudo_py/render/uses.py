@@ -12,6 +12,7 @@ UseKind = Literal[
     "input",
     "output",
     "item",
+    "argument",
     "pipe",
     "template",
     "import",
@@ -24,6 +25,7 @@ MAPS: dict[str, UseKind] = {
     "inputs": "input",
     "outputs": "output",
     "item": "item",
+    "args": "argument",
     "pipes": "pipe",
 }
 """The kind of use that a member of each of these variables is."""

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from kudo_py.engine.base.outcome import Failed
@@ -16,6 +17,17 @@ _MAX_AT_ONCE = 16
 _CONNECT_SECONDS = 5
 
 
+@dataclass
+class Poll:
+    """What a command with `until` carries from one try to the next."""
+
+    message: str = ""
+    """What the step says that it waits for."""
+    said_at: datetime | None = None
+    due_at: datetime | None = None
+    """When the next try starts. It is None until the latest try has been judged."""
+
+
 @dataclass(eq=False)
 class RunningCommand:
     """A command that has been started, with what it has printed so far."""
@@ -26,6 +38,8 @@ class RunningCommand:
     redact: Callable[[str], str]
     """Hides the secret values that it started with, which the Instance may have replaced since."""
     idempotent: bool = False
+    poll: Poll | None = None
+    """Set if the task has `until`."""
     transcript: Transcript = field(default_factory=Transcript)
     ending: "asyncio.Task[int | None]" = field(init=False)
     is_logged: bool = False
@@ -36,7 +50,9 @@ class RunningCommand:
 
     @property
     def has_succeeded(self) -> bool:
-        return self.ending.done() and not self.ending.exception() and not self.ending.result()
+        """Whether its task is known to be done. With `until`, the exit status does not tell."""
+        has_status = self.ending.done() and not self.ending.exception()
+        return has_status and not self.ending.result() and not self.poll
 
     @property
     def must_be_awaited(self) -> bool:
@@ -97,12 +113,20 @@ class Commands:
             self._starting -= 1
 
     async def start(
-        self, slot: Slot, command: RunningCommand, work: Coroutine[Any, Any, int | None]
+        self,
+        slot: Slot,
+        command: RunningCommand,
+        work: Coroutine[Any, Any, int | None],
+        *,
+        wait: bool = True,
     ) -> None:
-        """Start a command and wait until it connects, so that a rejection is backed off from."""
+        """Start a command, and `wait` until it connects so that a rejection is backed off from."""
         self.keep_only(self.by_slot.keys() - {slot})
         self.by_slot[slot] = command
         command.ending = asyncio.create_task(work)
+        if not wait:
+            command.ending.add_done_callback(self._on_end)
+            return
         connected = asyncio.create_task(command.transcript.connected.wait())
         try:
             either = [command.ending, connected]

@@ -10,6 +10,8 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.api.runs import Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.runs import item_outputs
+from kudo_py.engine.runs.commands import Slot
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec import outputs
 
@@ -92,11 +94,20 @@ class InstanceState:
         self._inventory.pop(ref.key, None)
         self._inventory_has_changed = True
 
-    def record_output(self, name: str, value: Any, *, derived: bool = False) -> Failed | None:
-        """Set an output, or return why not: it holds a secret value, or it is too large."""
+    def record_output(
+        self, name: str, value: Any, *, derived: bool = False, slot: Slot | None = None
+    ) -> Failed | None:
+        """Set an output, or return why not: it holds a secret value, or it is too large.
+
+        With the task's `slot`, the value is one entry of a map by item if its step has `need`.
+        """
         if self._redactor.holds_secret(value):
             return outputs.not_public(name)
-        result = outputs.with_output(self.status, name, value, derived=derived)
+        result = (
+            item_outputs.with_output(self.status, slot, name, value)
+            if slot
+            else outputs.with_output(self.status, name, value, derived=derived)
+        )
         if isinstance(result, Failed):
             return result
         self.reset(result)

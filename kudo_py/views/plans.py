@@ -119,7 +119,8 @@ def _step_view(step: StepStatus) -> StepView:
     items = []
     for index, item in enumerate(step.items or ()):
         state = State.COMPLETE if item.done else step.status if item.tasks else None
-        items.append(ItemView(steps.label_of(step, index), state or State.PENDING))
+        title = steps.label_of(step, index) + (", skipped" if item.skipped else "")
+        items.append(ItemView(title, State.FATAL_ERROR if item.failure else state or State.PENDING))
     state = step.status or State.PENDING
     return StepView(step.name, state, step.message, step.retried, tuple(items))
 

@@ -11,17 +11,19 @@ from kudo_py.controller.runs import earlier_runs, prerequisites, pruning
 from kudo_py.controller.runs.step_driver import StepDriver
 from kudo_py.controller.runtime import logs
 from kudo_py.controller.runtime.clock import now
-from kudo_py.engine.base import times
+from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import progress, steps, transitions
+from kudo_py.engine.runs import progress, records, steps, transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.conditions import forbidden_blocker
 from kudo_py.engine.triggers import follow_ups, stuck_runs
+from kudo_py.render import RenderError
 from kudo_py.tasks import outputs, preflight
 from kudo_py.tasks.applier.config_hashes import record_baselines
 from kudo_py.tasks.registry import check_task
+from kudo_py.tasks.rendering import step_settings
 from kudo_py.tasks.rendering.template_context import RunInfo
 
 _MAX_PARALLEL_ITERATIONS = 16
@@ -52,12 +54,13 @@ class RunDriver:
                 self._parsed_version, run.plan, ctx.state.metadata.namespace
             )
             or await outputs.fill_in_defaults(ctx.state, self._rendering)
+            or await self._start_timeout()
             or await self._check_sizes()
             or await self._run_steps()
         )
         if self._plan.status is State.COMPLETE and not isinstance(outcome, Failed):
             outcome = await self._publish() or outcome
-        if self._plan.status is State.IN_PROGRESS and run.deadline:
+        if self._plan.status is State.IN_PROGRESS and self._run.deadline:
             outcome = self._check_deadline(outcome)
         if isinstance(outcome, Failed):
             ctx.state.update(follow_ups.fail, run.uid, outcome, self._target, now())
@@ -94,6 +97,21 @@ class RunDriver:
         if fault.position:
             self._plan = progress.with_outcome(self._plan, fault.position, failure)
         return failure
+
+    async def _start_timeout(self) -> Failed | None:
+        """Set the deadline that Jinja gives. The engine sets any other, as it starts the run."""
+        written = self._parsed_version.plans[self._run.plan].timeout
+        if self._run.timeout is not None or not durations.has_jinja(written):
+            return None
+        try:
+            timeout = await step_settings.plan_timeout(self._rendering)
+        except RenderError as error:
+            return Failed("TaskRenderingError", str(error), final=True)
+        self._run = records.active(self._ctx.state.status, self._run.uid).replace(
+            timeout=timeout, deadline=times.deadline_after(timeout, now())
+        )
+        self._ctx.state.update(records.with_run, self._run)
+        return None
 
     async def _check_sizes(self) -> Failed | None:
         ctx, run = self._ctx, self._run
@@ -161,7 +179,7 @@ class RunDriver:
         Call it after the steps, so that what ended while no controller was running still counts.
         """
         if times.has_passed(self._run.deadline, now()):
-            timeout = self._parsed_version.plans[self._run.plan].timeout
+            timeout = self._run.timeout or self._parsed_version.plans[self._run.plan].timeout
             return steps.timed_out("The plan", timeout, outcome)
         self._ctx.clock.requeue_at(times.parse_time(self._run.deadline))
         return outcome

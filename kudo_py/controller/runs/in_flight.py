@@ -19,7 +19,7 @@ def record_successes(ctx: ReconcileContext, run: str) -> bool:
     """
     followed, before = _followed(ctx, run), ctx.state.status
     for slot, command in ctx.memory.commands.by_slot.items():
-        if slot in followed and command.has_succeeded and _record_output(ctx, command):
+        if slot in followed and command.has_succeeded and _record_output(ctx, slot, command):
             _record_progress(ctx, slot, TaskProgress(done=True))
     return ctx.state.status is not before
 
@@ -40,10 +40,11 @@ def defer_failure(ctx: ReconcileContext, run: str, position: Position, failure: 
     """
     own = ctx.memory.commands
     own.failures[run, position] = failure
+    followed = _followed(ctx, run)
     titles = [
         command.title
         for slot, command in own.by_slot.items()
-        if slot.run == run and (run, slot.position) not in own.failures and command.is_running
+        if slot in followed and (run, slot.position) not in own.failures and command.is_running
     ]
     if titles or own.is_starting:
         awaited = listing(titles) or "the command beside it"
@@ -70,14 +71,14 @@ def _followed(ctx: ReconcileContext, run: str) -> set[Slot]:
     return {slot for slot in commands.awaited_slots(ctx.state.status) if slot.run == run}
 
 
-def _record_output(ctx: ReconcileContext, command: RunningCommand) -> bool:
+def _record_output(ctx: ReconcileContext, slot: Slot, command: RunningCommand) -> bool:
     """Record the command's output. If it cannot, return False: the task will say why."""
     if not command.output:
         return True
     value = command.value
     if value is None or command.redact(value) != value:
         return False
-    return ctx.state.record_output(command.output, value) is None
+    return ctx.state.record_output(command.output, value, slot=slot) is None
 
 
 def _record_progress(ctx: ReconcileContext, slot: Slot, task: TaskProgress) -> None:

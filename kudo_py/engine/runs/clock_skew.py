@@ -6,7 +6,7 @@ Each is brought back to the latest that it could be if it were set now, so nothi
 from datetime import datetime, timedelta
 
 from kudo_py.api.plans import Step
-from kudo_py.api.progress import PlanStatus, StepStatus, TaskProgress
+from kudo_py.api.progress import ItemProgress, PlanStatus, StepStatus, TaskProgress
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.plan_steps import steps_of
@@ -35,9 +35,8 @@ def corrected(
     )
     plan = transitions.plan_of(status, run)
     if plan and parsed_version and (declared := parsed_version.plans.get(run.plan)):
-        run = run.replace(
-            deadline=_within(run.deadline, times.parse_duration(declared.timeout), now)
-        )
+        length = times.parse_duration(run.timeout or declared.timeout)
+        run = run.replace(deadline=_within(run.deadline, length, now))
         status = transitions.with_plan(status, _of_plan(plan, parsed_version, now))
     return status.replace(run=run)
 
@@ -58,16 +57,21 @@ def _of_step(
     def of_tasks(tasks: tuple[TaskProgress, ...]) -> tuple[TaskProgress, ...]:
         for index, (task, name) in enumerate(zip(tasks, declared.tasks, strict=False)):
             if task.until and name in parsed_version.tasks:
-                duration = times.parse_duration(parsed_version.tasks[name].spec.duration)
-                task = task.replace(until=_within(task.until, duration, now))
+                duration = task.duration or parsed_version.tasks[name].spec.duration
+                task = task.replace(until=_within(task.until, times.parse_duration(duration), now))
                 tasks = progress.replaced(tasks, index, task)
         return tasks
 
+    def of_item(item: ItemProgress) -> ItemProgress:
+        deadline = _within(item.deadline, times.parse_duration(item.timeout), now)
+        return item.replace(deadline=deadline, tasks=of_tasks(item.tasks))
+
+    length = times.parse_duration(step.timeout or declared.timeout)
     return step.replace(
-        deadline=_within(step.deadline, times.parse_duration(declared.timeout), now),
+        deadline=_within(step.deadline, length, now),
         retry_at=_within(step.retry_at, _NOW, now),  # No pause is as long as the tolerance.
         tasks=of_tasks(step.tasks),
-        items=step.items and tuple(item.replace(tasks=of_tasks(item.tasks)) for item in step.items),
+        items=step.items and tuple(map(of_item, step.items)),
     )
 
 

@@ -1,19 +1,18 @@
 """Chooses where an Exec task's command runs, and lists the commands that a run waits for."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.api.plans import Step
 from kudo_py.api.progress import StepStatus, TaskProgress
 from kudo_py.api.status import InstanceStatus
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Failed, Outcome, Waiting
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.objects.pods import pod_trouble, without_termination_message
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.runs.steps import Iteration
-from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import listing, suggest
 
 CANNOT_RUN = "CannotRunCommand"
@@ -84,31 +83,56 @@ def awaited_slots(status: InstanceStatus) -> set[Slot]:
     }
 
 
-def has_failed_command(step: StepStatus) -> bool:
-    return any(task.pod and task.issued for _, _, task in _tasks_of(step))
+def is_repeatable(task: Task) -> bool:
+    """Return whether the task is a command that may run again, even beside its earlier process."""
+    return task.spec.idempotent or bool(task.spec.until)
 
 
-def once_commands_end(step: StepStatus, outcome: Outcome) -> Outcome:
-    """Delay a failure until the step's other commands end, so that their outcomes are known."""
-    pods = [task.pod for _, task in _running(step)]
+def must_start_no_more(step: StepStatus, iteration: Iteration) -> bool:
+    """Return whether a failure rules out further commands. With `need`, only the item's does."""
+    failed = {at for at, _, task in _tasks_of(step) if task.pod and task.issued}
+    if step.need:
+        return iteration in failed
+    return bool(failed) or any(item.failure for item in step.items or ())
+
+
+def once_commands_end(step: StepStatus, tasks: Sequence[Task], outcome: Outcome) -> Outcome:
+    """Delay a failure until the step's other commands end, so that their outcomes are known.
+
+    One with `until` may never end. With `need`, none is awaited that can simply run again.
+    """
+    pods = [
+        progress.pod
+        for _, index, progress in _running(step)
+        if not (is_repeatable(tasks[index]) if step.need else tasks[index].spec.until)
+    ]
     if isinstance(outcome, Failed) and not outcome.final and pods:
         return Waiting(f"It will fail when the command in {listing(pods)} ends: {outcome.message}")
     return outcome
 
 
-def final_if_still_running(
-    step: StepStatus, declared: Step, parsed_version: ParsedVersion, failure: Failed
-) -> Failed:
+def final_if_still_running(step: StepStatus, tasks: Sequence[Task], failure: Failed) -> Failed:
     """Rule out another try if it would repeat a running command that is not idempotent."""
-    tasks = (parsed_version.tasks[declared.tasks[index]] for index, _ in _running(step))
-    if failure.final or all(task.spec.idempotent for task in tasks):
+    return _final_unless_repeatable((tasks[at] for _, at, _ in _running(step)), "the step", failure)
+
+
+def final_if_item_still_runs(
+    step: StepStatus, item: int, tasks: Sequence[Task], failure: Failed
+) -> Failed:
+    """Do as `final_if_still_running` does, for one item."""
+    running = (tasks[at] for iteration, at, _ in _running(step) if iteration == item)
+    return _final_unless_repeatable(running, "the item", failure)
+
+
+def _final_unless_repeatable(running: Iterable[Task], subject: str, failure: Failed) -> Failed:
+    if failure.final or all(map(is_repeatable, running)):
         return failure
-    caution = "A command may still be running, so the step is not tried again."
+    caution = f"A command may still be running, so {subject} is not tried again."
     return Failed(failure.reason, f"{failure.message.rstrip('.')}. {caution}", final=True)
 
 
-def _running(step: StepStatus) -> list[tuple[int, TaskProgress]]:
-    return [(index, task) for _, index, task in _tasks_of(step) if task.pod and not task.issued]
+def _running(step: StepStatus) -> list[tuple[Iteration, int, TaskProgress]]:
+    return [(item, at, task) for item, at, task in _tasks_of(step) if task.pod and not task.issued]
 
 
 def _tasks_of(step: StepStatus) -> Iterator[tuple[Iteration, int, TaskProgress]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine.runs import steps, transitions
+from kudo_py.engine.runs import quorum, steps, transitions
 
 
 def jobs_to_stop(status: InstanceStatus) -> list[Run]:
@@ -50,7 +50,8 @@ def _stops_its_jobs(run: Run, later: list[Run]) -> bool:
     Its Jobs are then stopped too, so that a stuck Job cannot block its fix.
     """
     yields = run.cause.lifecycle or run.yields
-    return run.reason in (*transitions.INTERRUPTED_REASONS, steps.TIMED_OUT) or any(
+    gave_up = run.reason in (*transitions.INTERRUPTED_REASONS, steps.TIMED_OUT, quorum.NOT_MET)
+    return gave_up or any(
         each.reason in transitions.INTERRUPTED_REASONS
         or each.cause is Cause.DELETION
         or (yields and each.cause.lifecycle and each.digest != run.digest)

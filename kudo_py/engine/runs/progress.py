@@ -4,7 +4,14 @@ from datetime import timedelta
 from typing import TypeVar
 
 from kudo_py.api.plans import Phase, Plan, Step
-from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus, TaskProgress
+from kudo_py.api.progress import (
+    ItemProgress,
+    PhaseStatus,
+    PlanStatus,
+    State,
+    StepStatus,
+    TaskProgress,
+)
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting
@@ -12,6 +19,7 @@ from kudo_py.engine.base.plan_steps import Position, map_steps, steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 T = TypeVar("T")
+_Timed = TypeVar("_Timed", StepStatus, ItemProgress)
 
 _STATE_OF = {
     Done: State.COMPLETE,
@@ -107,29 +115,37 @@ def for_retry(failed: PlanStatus, uid: str) -> PlanStatus:
         if step.status is State.COMPLETE:
             return step
         fresh = StepStatus(name=step.name, status=State.PENDING)
-        return fresh.replace(tasks=step.tasks, items=step.items, previous=step.previous)
+        items = step.items and tuple(
+            item.replace(failure=None, done=item.done and not item.skipped, skipped=False)
+            for item in step.items
+        )
+        return fresh.replace(tasks=step.tasks, items=items, previous=step.previous)
 
     phases = map_steps(failed, reopen).phases
     return _summed(PlanStatus(name=failed.name, uid=uid), tuple(map(_summed_phase, phases)))
 
 
 def postponed(status: PlanStatus, by: timedelta) -> PlanStatus:
-    """Postpone every step's deadline."""
+    """Postpone the deadline of every step and item."""
 
     def postpone(step: StepStatus) -> StepStatus:
-        return step.replace(deadline=times.postponed(step.deadline, by))
+        items = step.items and tuple(
+            item.replace(deadline=times.postponed(item.deadline, by)) for item in step.items
+        )
+        return step.replace(deadline=times.postponed(step.deadline, by), items=items)
 
     return map_steps(status, postpone)
 
 
 def with_only_what_is_done(step: StepStatus) -> StepStatus:
-    """Reset the step's deadline and unfinished tasks, so that another try starts them afresh."""
+    """Reset the step's deadlines and unfinished tasks, so that another try starts them afresh."""
+    return rewound(step).replace(items=step.items and tuple(map(rewound, step.items)))
 
-    def rewound(tasks: tuple[TaskProgress, ...]) -> tuple[TaskProgress, ...]:
-        return tuple(TaskProgress(done=task.done) for task in tasks)
 
-    items = step.items and tuple(item.replace(tasks=rewound(item.tasks)) for item in step.items)
-    return step.replace(tasks=rewound(step.tasks), items=items, deadline="")
+def rewound(progress: _Timed) -> _Timed:
+    """Reset the deadline and the unfinished tasks of a step itself, or of one item."""
+    tasks = tuple(TaskProgress(done=task.done) for task in progress.tasks)
+    return progress.replace(tasks=tasks, timeout="", deadline="")
 
 
 def stopped(status: PlanStatus, message: str) -> PlanStatus:
@@ -175,7 +191,7 @@ def _finished(step: StepStatus) -> StepStatus:
     """Drop the details that a step no longer needs once it has ended."""
     step = with_only_what_is_done(step).replace(awaits_approval=False, retry_at="")
     if step.status is State.COMPLETE:
-        return step.replace(tasks=(), items=None)
+        return step.replace(tasks=(), items=None, need=0)
     return step if any(task.done for task in step.tasks) else step.replace(tasks=())
 
 

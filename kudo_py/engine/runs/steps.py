@@ -52,44 +52,44 @@ def iterations_left(step: StepStatus) -> list[Iteration]:
 
 
 def item_of(step: StepStatus, iteration: Iteration) -> Any:
-    return None if iteration is None else _item(step, iteration).value
+    return None if iteration is None else item_at(step, iteration).value
 
 
 def previous_of(step: StepStatus, iteration: Iteration) -> str:
     """Return the label of the unfinished spec that is the iteration's `previous`, if any."""
-    return step.previous if iteration is None else _item(step, iteration).previous
+    return step.previous if iteration is None else item_at(step, iteration).previous
 
 
 def with_previous(step: StepStatus, iteration: Iteration, label: str) -> StepStatus:
     return (
         step.replace(previous=label)
         if iteration is None
-        else _with_item(step, iteration, previous=label)
+        else with_item(step, iteration, previous=label)
     )
 
 
 def tasks_of(step: StepStatus, iteration: Iteration) -> tuple[TaskProgress, ...]:
     """Return the progress of the iteration's tasks. It is empty until the iteration begins."""
-    return step.tasks if iteration is None else _item(step, iteration).tasks
+    return step.tasks if iteration is None else item_at(step, iteration).tasks
 
 
 def with_tasks(
     step: StepStatus, iteration: Iteration, tasks: tuple[TaskProgress, ...]
 ) -> StepStatus:
     return (
-        step.replace(tasks=tasks) if iteration is None else _with_item(step, iteration, tasks=tasks)
+        step.replace(tasks=tasks) if iteration is None else with_item(step, iteration, tasks=tasks)
     )
 
 
-def with_iteration_done(step: StepStatus, iteration: Iteration) -> StepStatus:
-    return step if iteration is None else _with_item(step, iteration, tasks=(), done=True)
+def with_item_done(step: StepStatus, index: int) -> StepStatus:
+    return with_item(step, index, tasks=(), done=True, timeout="", deadline="")
 
 
 def label_of(step: StepStatus, iteration: int) -> str:
     return f"Item {iteration + 1} of {len(step.items or ())} ({shown(item_of(step, iteration))})"
 
 
-def in_progress(step: StepStatus, declared: Step, now: datetime) -> StepStatus:
+def in_progress(step: StepStatus, timeout: str, now: datetime) -> StepStatus:
     """Mark the step as working, and start its timeout.
 
     The timeout does not run while the step waits for approval or for its next try.
@@ -98,7 +98,8 @@ def in_progress(step: StepStatus, declared: Step, now: datetime) -> StepStatus:
         status=State.IN_PROGRESS if step.status is State.PENDING else step.status,
         awaits_approval=False,
         retry_at="",
-        deadline=step.deadline or times.deadline_after(declared.timeout, now),
+        timeout=step.timeout or timeout,
+        deadline=step.deadline or times.deadline_after(timeout, now),
     )
 
 
@@ -118,16 +119,19 @@ def before_next_try(
     """Count a failed try, and return the step with the time of the next and the message to show."""
     pause = timedelta(seconds=min(2 ** min(step.retried, 16), _MAX_PAUSE_SECONDS))
     step = with_only_what_is_done(step)
+    for index, item in enumerate(step.items or ()):
+        if item.failure and not item.failure.final:
+            step = with_item(step, index, failure=None)
     step = step.replace(retried=step.retried + 1, retry_at=times.format_deadline(now + pause))
     tries = f"Try {step.retried} of {declared.retries + 1} failed, and another follows"
     return step, Waiting(f"{tries}: {failure.message}")
 
 
-def _item(step: StepStatus, index: int) -> ItemProgress:
+def item_at(step: StepStatus, index: int) -> ItemProgress:
     return (step.items or ())[index]
 
 
-def _with_item(step: StepStatus, index: int, **changes: Any) -> StepStatus:
+def with_item(step: StepStatus, index: int, **changes: Any) -> StepStatus:
     return step.replace(
-        items=replaced(step.items or (), index, _item(step, index).replace(**changes))
+        items=replaced(step.items or (), index, item_at(step, index).replace(**changes))
     )

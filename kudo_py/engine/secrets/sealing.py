@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from kudo_py.api.automation_status import CheckStatus, TriggerStatus
 from kudo_py.api.base import Json
-from kudo_py.api.progress import PlanStatus
+from kudo_py.api.progress import ItemProgress, PlanStatus, StepStatus
 from kudo_py.api.revisions import Revision
 from kudo_py.api.runs import Run
 from kudo_py.api.status import InstanceStatus
@@ -81,8 +81,16 @@ def with_secret_names(status: InstanceStatus, names: Collection[str]) -> Instanc
 def with_messages(status: InstanceStatus, change: Callable[[str], str]) -> InstanceStatus:
     """Apply `change` to every message, except those of conditions, which are derived afterwards."""
 
+    def of_item(item: ItemProgress) -> ItemProgress:
+        failure = item.failure
+        return item.replace(failure=failure and failure.replace(message=change(failure.message)))
+
+    def of_step(step: StepStatus) -> StepStatus:
+        items = step.items and tuple(map(of_item, step.items))
+        return step.replace(message=change(step.message), items=items)
+
     def of_plan(plan: PlanStatus) -> PlanStatus:
-        plan = map_steps(plan, lambda step: step.replace(message=change(step.message)))
+        plan = map_steps(plan, of_step)
         phases = tuple(phase.replace(message=change(phase.message)) for phase in plan.phases)
         return plan.replace(message=change(plan.message), phases=phases)
 

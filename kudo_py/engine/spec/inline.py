@@ -5,7 +5,9 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.api.plans import Step
 from kudo_py.api.tasks import Task
+from kudo_py.engine.base import durations
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec import parameter_rules, probes
 from kudo_py.engine.spec.task_declaration import (
@@ -26,10 +28,18 @@ class Inline(NamedTuple):
     source: str
     is_cel: bool = False
     """Whether it is CEL. Otherwise it is Jinja."""
+    has_result: bool = False
+    """Whether it is evaluated on a task's `result`, and so not with the task's other fields."""
 
     @property
     def name(self) -> str:
         return name_of(self.path)
+
+    @property
+    def argument(self) -> str | None:
+        """The key of a step's `with` under which the text stands, if it does."""
+        is_in_with = self.path[0] == "plans" and self.path[6:7] == ("with",)
+        return str(self.path[7]) if is_in_with else None
 
 
 def name_of(path: Path) -> str:
@@ -51,11 +61,13 @@ def task_path(spec: OperatorVersionSpec, task: Task) -> Path:
 
 
 def task_fields(task: Task, path: Path, kinds: TaskDeclarations) -> Iterator[Inline]:
-    """Yield the Jinja and then the CEL of a task, whose `spec` is at `path`."""
+    """Yield the Jinja and the CEL of a task, whose `spec` is at `path`."""
     kind = declaration_of(task, kinds)
     for field_type in (FieldType.JINJA, FieldType.CEL):
         for inside, source in kind.texts(task, field_type):
             yield Inline((*path, *inside), source, is_cel=field_type is FieldType.CEL)
+    for inside, source in kind.texts(task, FieldType.EXPRESSION):
+        yield Inline((*path, *inside), _in_braces(source.strip()), has_result=True)
 
 
 def condition_fields(
@@ -94,11 +106,20 @@ def all_fields(spec: OperatorVersionSpec, kinds: TaskDeclarations) -> Iterator[I
     for index, patch in enumerate(spec.patches):
         yield from starmap(Inline, texts_in(patch.target.name, patch_target_path(index)))
     for name, plan in (spec.plans or {}).items():
+        if durations.has_jinja(plan.timeout):
+            yield Inline(("plans", name, "timeout"), plan.timeout)
         for position, _, step in steps_of(plan):
-            path = step_path(name, *position)
-            for field, written in (("when", step.when), ("forEach", step.for_each)):
-                if isinstance(written, str):
-                    yield Inline((*path, field), _in_braces(written.strip()))
+            yield from _step_fields(step, step_path(name, *position))
+
+
+def _step_fields(step: Step, path: Path) -> Iterator[Inline]:
+    for field, written in (("when", step.when), ("forEach", step.for_each), ("need", step.need)):
+        if isinstance(written, str):
+            yield Inline((*path, field), _in_braces(written.strip()))
+    for field, written in (("timeout", step.timeout), ("itemTimeout", step.item_timeout)):
+        if durations.has_jinja(written):
+            yield Inline((*path, field), written)
+    yield from starmap(Inline, texts_in(step.args, (*path, "with")))
 
 
 def _health_rules(spec: OperatorVersionSpec) -> Iterator[Inline]:

@@ -45,7 +45,9 @@ def may_be_awaited_by(template: str, parsed_version: ParsedVersion) -> bool:
     is_any_set = any(
         parsed_version.kind_of(task).output_names(task) for task in parsed_version.tasks.values()
     )
-    text = parsed_version.templates.get(template, "")
+    text = parsed_version.imports.expanded(parsed_version.templates.get(template, ""))
+    given = (each for each in parsed_version.inline_fields if each.argument and "args" in text)
+    text += "".join(each.source for each in given if str(each.argument) in text)
     return is_any_set and "outputs" in parsed_version.imports.expanded(text)
 
 

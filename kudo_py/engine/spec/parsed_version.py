@@ -173,7 +173,7 @@ class ParsedVersion:
 
     def jinja_fields(self, task: Task) -> list[inline.Inline]:
         fields = inline.task_fields(task, inline.task_path(self.spec, task), self.kinds)
-        return [each for each in fields if not each.is_cel]
+        return [each for each in fields if not (each.is_cel or each.has_result)]
 
     def kind_of(self, task: Task) -> TaskDeclaration:
         return declaration_of(task, self.kinds)

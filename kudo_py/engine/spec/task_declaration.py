@@ -22,6 +22,8 @@ class FieldType(Enum):
     """A value that is used as it is written."""
     JINJA = auto()
     """Text with Jinja in it, or a list or a map of such texts."""
+    EXPRESSION = auto()
+    """A Jinja expression on `result`, which the kind evaluates once it has one."""
     CEL = auto()
     """A CEL expression on an object. It is a condition, unless its field is named `value`."""
     MANIFESTS = auto()
@@ -65,6 +67,8 @@ class TaskDeclaration:
     """Whether the objects in its templates are always deleted, and never applied."""
     has_fixed_names: bool = False
     """Whether its objects' names cannot depend on `item`, which rules out `forEach`."""
+    has_output_by_item: bool = False
+    """Whether, in a step with `need`, the output that its field `output` names is a map by item."""
     installs_child: bool = False
     """Whether it installs its `package` as a child Instance.
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from kudo_py.api.plans import Plan, Step
+from kudo_py.api.plans import Plan
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base import times
+from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, MAX_STEPS
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.constraints import is_constrained
@@ -19,6 +19,7 @@ from kudo_py.engine.spec import (
     outputs,
     parameter_rules,
     probes,
+    step_validation,
 )
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
 from kudo_py.errors import suggest
@@ -177,7 +178,7 @@ def plan_faults(parsed_version: ParsedVersion, name: str, check_task: TaskCheck)
     for index, problem in health_rules.problems(parsed_version.spec):
         yield Fault(("health", index), problem)
     for position, _, step in steps_of(plan):
-        for field, problem in _step_problems(parsed_version, step):
+        for field, problem in step_validation.problems(parsed_version, step):
             path = (*inline.step_path(name, *position), field)
             message = f'Step "{step.name}" of plan "{name}" {problem}'
             yield Fault(path, message, position=position)
@@ -233,7 +234,7 @@ def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:
 
 def _remediation_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:
     plan = parsed_version.plans[name]
-    if plan.timeout and not times.parse_duration(plan.timeout):
+    if durations.is_misspelt(plan.timeout):
         message = f'The timeout of plan "{name}", "{plan.timeout}", {times.NOT_A_DURATION}'
         yield Fault(("plans", name, "timeout"), message)
     for field, message in follow_ups.problems(parsed_version, name, why_not_runnable):
@@ -270,21 +271,6 @@ def _patch_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
             message = f'A patch names the unknown template "{patch.template}".'
             hint = suggest(patch.template, templates)
             yield Fault(("patches", index, "template"), f"{message} {hint}")
-
-
-def _step_problems(parsed_version: ParsedVersion, step: Step) -> Iterator[tuple[str, str]]:
-    if step.timeout and not times.parse_duration(step.timeout):
-        yield "timeout", f'has the timeout "{step.timeout}", which {times.NOT_A_DURATION}'
-    if step.retries < 0:
-        yield "retries", "has `retries` below 0."
-    if not isinstance(step.when, str | bool | None):
-        yield "when", 'has a `when` that is not an expression. Quote it, as in "params.size > 1".'
-    if not isinstance(step.for_each, str | list | None):
-        yield "forEach", "has a `forEach` that is neither a list nor an expression. Quote it."
-    tasks = filter(None, map(parsed_version.tasks.get, step.tasks))
-    kinds = {task.kind for task in tasks if parsed_version.kind_of(task).has_fixed_names}
-    for kind in sorted(kinds) if step.for_each is not None else ():
-        yield "forEach", f"has `forEach` and a {kind} task, whose objects have fixed names."
 
 
 def _pipe_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:

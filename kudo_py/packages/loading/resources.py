@@ -1,6 +1,5 @@
 """Builds the Operator and the OperatorVersion from a package's parsed files."""
 
-import re
 from typing import Any
 
 from kudo_py.api.automation import Check, Probe, Trigger
@@ -16,12 +15,11 @@ from kudo_py.api.operator_version import (
 from kudo_py.api.parameters import Parameter
 from kudo_py.api.plans import Phase, Plan, Step
 from kudo_py.api.tasks import Task
+from kudo_py.engine.base.durations import with_unit
 from kudo_py.engine.spec.conventions import CONVENTIONS
 from kudo_py.packages.loading import kudo_compat
 from kudo_py.packages.loading.parameters import as_written, plain_value, stored_value
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
-
-_BARE_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
 def build_operator(file: OperatorFile) -> Operator:
@@ -63,7 +61,7 @@ def build_operator_version(
         drift=file.drift,
         prune=file.prune,
         custom_resource=file.custom_resource,
-        recovery=file.recovery and file.recovery.replace(after=_duration(file.recovery.after)),
+        recovery=file.recovery and file.recovery.replace(after=with_unit(file.recovery.after)),
     )
     name = operator_version_name(file.name, file.app_version, file.operator_version)
     return OperatorVersion(metadata=Metadata(name=name), spec=spec)
@@ -98,7 +96,7 @@ def _plan(entry: PlanEntry, engine: TemplateEngine) -> Plan:
     return Plan(
         description=entry.description,
         inputs=tuple(_parameter(each, engine) for each in entry.inputs),
-        timeout=_duration(entry.timeout),
+        timeout=with_unit(entry.timeout),
         concurrency=entry.concurrency,
         on_failure=_names(entry.on_failure),
         finally_plan=entry.finally_plan,
@@ -122,8 +120,8 @@ def _step(step: Step) -> Step:
         for_each=plain_value(step.for_each),
         args=plain_value(step.args),
         need=plain_value(step.need),
-        timeout=_duration(step.timeout),
-        item_timeout=_duration(step.item_timeout),
+        timeout=with_unit(step.timeout),
+        item_timeout=with_unit(step.item_timeout),
     )
 
 
@@ -133,31 +131,30 @@ def _task(task: Task) -> Task:
         for each in task.spec.outputs
     )
     return task.replace(
-        spec=task.spec.replace(duration=_duration(task.spec.duration), outputs=outputs)
+        spec=task.spec.replace(
+            duration=with_unit(task.spec.duration),
+            every=with_unit(task.spec.every),
+            outputs=outputs,
+        )
     )
 
 
 def _probe(probe: Probe) -> Probe:
-    return probe.replace(every=_duration(probe.every), timeout=_duration(probe.timeout))
+    return probe.replace(every=with_unit(probe.every), timeout=with_unit(probe.timeout))
 
 
 def _check(check: Check) -> Check:
-    return check.replace(ok=plain_value(check.ok), for_duration=_duration(check.for_duration))
+    return check.replace(ok=plain_value(check.ok), for_duration=with_unit(check.for_duration))
 
 
 def _trigger(trigger: Trigger) -> Trigger:
     return trigger.replace(
         when=plain_value(trigger.when),
         inputs=plain_value(trigger.inputs),
-        for_duration=_duration(trigger.for_duration),
-        cooldown=_duration(trigger.cooldown),
+        for_duration=with_unit(trigger.for_duration),
+        cooldown=with_unit(trigger.cooldown),
     )
 
 
 def _output(output: Output) -> Output:
     return output.replace(value=plain_value(output.value), default=plain_value(output.default))
-
-
-def _duration(written: str) -> str:
-    """Return the duration with a unit. A bare number means seconds."""
-    return f"{written}s" if _BARE_NUMBER.fullmatch(written) else written

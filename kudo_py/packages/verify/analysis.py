@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kudo_py.engine.base.canonical import digest_of
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.packages.contents import PackageContents
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import Folder
@@ -65,7 +66,15 @@ class TemplateAnalysis:
         return is_named or self.contents.templates.engine == "jinja"
 
     def uses_at(self, template: str, line: int) -> list[Use]:
-        """Return the uses on a line, or for line 0 in the template, and in the imports it calls."""
+        """Return the uses on a line, or for line 0 in the template, and those behind its `args`."""
+        uses = self._uses_with_imports(template, line)
+        keys = {use.name for use in uses if use.kind == "argument"}
+        for each in self.contents.parsed_version.inline_fields if keys else ():
+            if each.argument is not None and keys & {ANY, each.argument}:
+                uses += self._uses_with_imports(each.name, 0)
+        return uses
+
+    def _uses_with_imports(self, template: str, line: int) -> list[Use]:
         parsed_version = self.contents.parsed_version
         text = parsed_version.templates.get(template, "")
         text = "".join(text.split("\n")[line - 1 : line]) if line else text
@@ -100,12 +109,24 @@ async def analyse_templates(contents: PackageContents, renderer: Renderer) -> Te
     inputs = [each.name for plan in parsed_version.plans.values() for each in plan.inputs]
     outputs = [each.name for each in parsed_version.spec.outputs]
     outputs += (name for task in parsed_version.spec.tasks for name in recorded_names(task) if name)
+    args = [
+        key
+        for plan in parsed_version.plans.values()
+        for *_, step in steps_of(plan)
+        for key in step.args
+    ]
+    declared = {
+        "params": [*parsed_version.parameters],
+        "inputs": inputs,
+        "outputs": outputs,
+        "args": args,
+    }
+    with_result = {each.name for each in parsed_version.inline_fields if each.has_result}
     uses, syntax_errors = {}, {}
     for name in templates.files:
+        own: dict[str, list[str]] = {"result": []} if name in with_result else {}
         try:
-            uses[name] = await renderer.uses(
-                templates, name, params=parsed_version.parameters, inputs=inputs, outputs=outputs
-            )
+            uses[name] = await renderer.uses(templates, name, **declared, **own)
         except RenderError as error:
             syntax_errors[name] = error
     return TemplateAnalysis(contents, uses, syntax_errors)

@@ -33,6 +33,7 @@ from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY
 from kudo_py.tasks.kinds import apply
 from kudo_py.tasks.registry import KINDS, check_task, task_templates
+from kudo_py.tasks.rendering import step_settings
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
@@ -40,7 +41,8 @@ from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
 
 _EXTRA_PLAN = "(in no plan)"
 _GIVEN = ("parameter", "optional", "input")
-_VALUES = (*_GIVEN, "previous", "output", "item", "fail")
+_VALUES = (*_GIVEN, "previous", "output", "item", "argument", "fail")
+_IN_NO_STEP = ("input", "item", "argument")
 _MAX_ITEMS = 10
 
 
@@ -112,6 +114,8 @@ class _RenderCheck:
             run = self._run(plan)
             self._guessed_outputs = run.guessed
             self._record_outputs(plan, await run.begin())
+            if error := await _catch_error(step_settings.plan_timeout(run.rendering)):
+                self._record(error.template, plan, error)
             for position, _, step in steps_of(parsed_version.plans[plan]):
                 await self._step(run.rendering, position)
                 run.simulate_step(step)
@@ -143,11 +147,14 @@ class _RenderCheck:
             self._record(error.template, plan, error)
         source = inline.name_of((*inline.step_path(plan, *position), "forEach"))
         items_are_real = bool(turns) and not self._reads_simulated_output(source, 0)
-        unknown = ("input", "item") if plan == _EXTRA_PLAN else () if items_are_real else ("item",)
-        for iteration in turns or [rendering.at(position)]:
+        unknown = _IN_NO_STEP if plan == _EXTRA_PLAN else () if items_are_real else ("item",)
+        whole = rendering.at(position)
+        for iteration in turns or [whole]:
             self._unknown = unknown
             if not (await self._is_wanted(iteration) and turns):
                 self._unknown = _VALUES
+            elif fault := await _catch_error(step_settings.check(whole, iteration)):
+                self._record(fault.template, plan, fault)
             for task in filter(None, map(self._parsed_version.tasks.get, iteration.declared.tasks)):
                 await self._fields(task, iteration)
                 await self._task(task, iteration)
@@ -162,6 +169,8 @@ class _RenderCheck:
     async def _fields(self, task: Task, step: StepRendering) -> None:
         for each in self._parsed_version.jinja_fields(task):
             failure = await _catch_error(step.evaluate([each.path], as_text=True))
+            if not failure and each.path[-1] in ("duration", "every"):
+                failure = await _catch_error(KINDS[task.kind].check_rendered(task, step))
             self._record(each.name, step.standard_metadata.plan, failure)
 
     async def _record_merges(self, manifest: Manifest) -> Manifest:
@@ -313,6 +322,9 @@ def _with_extra_plan(analysis: TemplateAnalysis) -> ParsedVersion:
 
 def _read_by(analysis: TemplateAnalysis, templates: list[str], parameters: set[str]) -> set[str]:
     names = analysis.reached_from(templates)
+    if any(use.kind == "argument" for name in names for use in analysis.uses.get(name, ())):
+        fields = analysis.contents.parsed_version.inline_fields
+        names |= analysis.reached_from(each.name for each in fields if each.argument is not None)
     if any(use.kind == "item" for name in names for use in analysis.uses.get(name, ())):
         names |= {name for name in analysis.contents.fields if name.endswith(".forEach)")}
     uses = (use for name in names for use in analysis.uses.get(name, ()))

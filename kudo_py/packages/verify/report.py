@@ -14,6 +14,7 @@ from kudo_py.packages.verify import (
     references,
     render_check,
     rule_check,
+    step_arguments,
     unused_overrides,
 )
 from kudo_py.packages.verify.analysis import analyse_templates, check_syntax_only
@@ -54,6 +55,7 @@ async def verify(
     advice = [
         *contents.warnings,
         *declarations.warnings(contents),
+        *step_arguments.find_unused(analysis),
         *form_texts.warnings(contents.params, param_checks),
         *(each for each in references.find_unused(analysis) if not _shares_a_line(each, idle)),
     ]
@@ -62,7 +64,7 @@ async def verify(
     warnings += unused_overrides.warnings(analysis)
     for finding, is_error in declarations.undeclared_secrets(contents):
         (errors if is_error else warnings).append(finding)
-    read = list(references.find_problems(analysis))
+    read = [*references.find_problems(analysis), *step_arguments.find_problems(analysis)]
     places = {(fault.template, fault.line) for fault in read}
     # Rendering hits many of the problems that the analysis has already found.
     tried = await render_check.find_problems(analysis, renderer)

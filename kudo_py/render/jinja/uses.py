@@ -56,7 +56,7 @@ def _members(node: nodes.Node, variables: Mapping[str, Any]) -> Iterator[Use]:
             return
         case nodes.Name(name="params"):
             yield Use("parameter", ANY, node.lineno)
-        case nodes.Name(name="inputs" | "outputs" | "item" as owner) if owner in variables:
+        case nodes.Name(name="inputs" | "outputs" | "item" | "args" as owner) if owner in variables:
             yield Use(MAPS[owner], ANY, node.lineno)
     for child in rest:
         yield from _members(child, variables)

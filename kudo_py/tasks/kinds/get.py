@@ -83,7 +83,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     elif missing:
         advice = "Give the task a `default`, or put a `Wait` before it."
         return Failed(_NOT_FOUND, f'Task "{task.name}" has nothing to read: {missing}. {advice}')
-    return ctx.state.record_output(query.output, value) or Done()
+    return ctx.state.record_output(query.output, value, slot=ctx.slot) or Done()
 
 
 async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
@@ -168,6 +168,7 @@ KIND = TaskKind(
     },
     outputs=lambda task: [task.spec.output],
     sample_output=sample_output,
+    has_output_by_item=True,
     check=check,
     check_rendered=check_rendered,
     applies=applies_nothing,

@@ -73,7 +73,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     if plan_run.status.status is not State.COMPLETE:
         return Failed(_FAILED, f"{_title(plan_run)} failed: {plan_run.status.message}")
     _, output = await _render(task, ctx.step)
-    failure = ctx.state.record_output(output, plan_run.status.outputs) if output else None
+    failure = output and ctx.state.record_output(output, plan_run.status.outputs, slot=ctx.slot)
     return failure or Done()
 
 
@@ -203,6 +203,7 @@ KIND = TaskKind(
     example={"instance": "{{ name }}-cache", "plan": "backup"},
     outputs=lambda task: [task.spec.output],
     sample_output=lambda task: {},
+    has_output_by_item=True,
     check=check,
     check_rendered=check_rendered,
     applies=applies_nothing,

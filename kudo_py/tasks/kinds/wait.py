@@ -6,7 +6,7 @@ from functools import partial
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base import times
+from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, with_subject
 from kudo_py.engine.parameters.values import shown
@@ -17,6 +17,7 @@ from kudo_py.tasks import object_fields
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.effects import Action, Effect
 from kudo_py.tasks.protocol import Previewer, TaskKind, applies_nothing
+from kudo_py.tasks.rendering import step_settings
 from kudo_py.tasks.rendering.steps import StepRendering
 
 
@@ -26,7 +27,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
     if spec.duration:
         if any(subject) or spec.condition or spec.absent:
             yield "has both a `duration` and an object. To limit a wait, give its step a `timeout`."
-        if not times.parse_duration(spec.duration):
+        if durations.is_misspelt(spec.duration):
             yield f'waits for "{spec.duration}", which {times.NOT_A_DURATION}'
     elif not all(subject):
         yield "needs a `duration`, or the `apiVersion`, `kind` and `name` of an object."
@@ -37,23 +38,36 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
-    return _wait_for_time(task, ctx) if task.spec.duration else await _wait_for_object(task, ctx)
+    return await (_wait_for_time if task.spec.duration else _wait_for_object)(task, ctx)
 
 
 async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
     awaited = task.spec.duration or f'the {task.spec.kind} of task "{task.name}"'
+    if durations.has_jinja(awaited):
+        safe = await previewer.masked_fields(task, ctx.step)
+        awaited = durations.with_unit(safe["duration"]) or "0s" if isinstance(safe, dict) else safe
     return [Effect(Action.WAIT, f"for {awaited}")]
 
 
-def _wait_for_time(task: Task, ctx: TaskContext) -> Outcome:
-    now = ctx.clock.now()
+async def check_rendered(task: Task, step: StepRendering) -> str:
+    await _duration(task, step)  # It raises what is wrong.
+    return ""
+
+
+async def _duration(task: Task, step: StepRendering) -> str:
+    return await step_settings.task_duration(step, task, "duration", may_be_zero=True)
+
+
+async def _wait_for_time(task: Task, ctx: TaskContext) -> Outcome:
     if not ctx.progress.until:
-        ctx.advance(until=times.deadline_after(task.spec.duration, now))
-    if times.has_passed(ctx.progress.until, now):
+        duration = await _duration(task, ctx.step)
+        ctx.advance(duration=duration, until=times.deadline_after(duration, ctx.clock.now()))
+    if not ctx.progress.until or times.has_passed(ctx.progress.until, ctx.clock.now()):
         return Done()
     end = times.parse_time(ctx.progress.until)
     ctx.clock.requeue_at(end)
-    return Waiting(f"It waits {task.spec.duration}, until {times.format_time(end)}")
+    duration = ctx.progress.duration or task.spec.duration
+    return Waiting(f"It waits {duration}, until {times.format_time(end)}")
 
 
 async def _wait_for_object(task: Task, ctx: TaskContext) -> Outcome:
@@ -90,7 +104,7 @@ KIND = TaskKind(
         "name": FieldType.JINJA,
         "condition": FieldType.CEL,
         "absent": FieldType.PLAIN,
-        "duration": FieldType.PLAIN,
+        "duration": FieldType.JINJA,
     },
     example={
         "apiVersion": "v1",
@@ -99,6 +113,7 @@ KIND = TaskKind(
         "condition": "has(self.data)",
     },
     check=check,
+    check_rendered=check_rendered,
     applies=applies_nothing,
     has_effects=False,
     run=run,

@@ -71,12 +71,19 @@ class PlanRendering:
         self.unfinished = {each.label: each for each in self.run_info.unfinished}
         self._steps: dict[tuple[Position, str, str], StepRendering] = {}
 
-    def at(self, position: Position, item: Any = None, previous: str = "") -> StepRendering:
+    def at(
+        self,
+        position: Position,
+        item: Any = None,
+        previous: str = "",
+        own_outputs: Json | None = None,
+    ) -> StepRendering:
         """Return the rendering of a step for one item.
 
         `previous` is the label of an unfinished spec. By default it is the completed one.
+        `own_outputs` are those that only this item sees so far.
         """
-        outputs, spec = self._outputs(), self.unfinished.get(previous)
+        outputs, spec = self._outputs() | (own_outputs or {}), self.unfinished.get(previous)
         key = position, previous, canonical([item, outputs]) if outputs or item is not None else ""
         if key not in self._steps:
             self._steps[key] = StepRendering(self, position, item, outputs, spec)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -11,7 +12,7 @@ from kudo_py.api.inventory import Origin
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import StandardMetadata, ref_of, with_metadata
-from kudo_py.engine.runs import steps
+from kudo_py.engine.runs import quorum, steps
 from kudo_py.engine.runs.progress import declared_at
 from kudo_py.engine.runs.unfinished import (
     UnfinishedSpec,
@@ -93,11 +94,12 @@ class StepRendering:
             self._change = SpecChange(previous.revision, self.target.revision)
             self._full_context = contexts.with_change(self._full_context, self._change)
         self._other_specs = [each for each in run_info.unfinished if each is not previous]
-        self._path = inline.step_path(contexts.plan, *position)
+        self.path = inline.step_path(contexts.plan, *position)
         self._plan = rendering
         self._renderer = rendering.renderer
         self._adapt = rendering.adapt
         self._templates = template_set(parsed_version)
+        self._args: Json | None = None
         self._rendered: dict[tuple[str, ...], list[Manifest]] = {}
         self.patcher = Patcher(parsed_version.spec.patches)
 
@@ -111,13 +113,25 @@ class StepRendering:
         for name, value in (*context.params.items(), *context.inputs.items()):
             if is_sealed(value):
                 problem = f'the secret value that "{name}" had for this run is no longer kept.'
-                raise RenderError(inline.name_of(self._path), None, f"{problem} Run a plan anew.")
+                raise RenderError(inline.name_of(self.path), None, f"{problem} Run a plan anew.")
 
     def _context_for(self, change: SpecChange) -> Context:
         context = self._context
         return (
             context if change is self._change else self._plan.contexts.with_change(context, change)
         )
+
+    async def _task_context(self, change: SpecChange) -> Context:
+        """Return the context with `args`. Only tasks have those, so `when` can guard `with`."""
+        context, args = self._context_for(change), self._args if change is self._change else None
+        if args is None:
+            path = (*self.path, "with")
+            paths = [at for at, _ in texts_in(self.declared.args, path)]
+            values = dict(zip(paths, await self._evaluate_in(context, paths), strict=True))
+            args = inline.with_texts(self.declared.args, lambda at, _: values[at], path)
+        if change is self._change:
+            self._args = args
+        return replace(context, args=args) if args else context
 
     async def _render_checked(
         self, render: Callable[[SpecChange], Awaitable[T]], *, of_task: bool
@@ -156,9 +170,19 @@ class StepRendering:
             return None
         items: list[Any] | None = await self._field("forEach", self.declared.for_each, change)
         items = [] if items is None else items  # A list parameter that is not set.
-        if problem := steps.why_not_items(items):
-            raise RenderError(inline.name_of((*self._path, "forEach")), None, problem)
+        problem = steps.why_not_items(items)
+        if problem := problem or (self.declared.need and quorum.why_not_distinct(items)):
+            raise RenderError(inline.name_of((*self.path, "forEach")), None, problem)
         return items
+
+    async def setting(self, name: str, written: Any) -> Any:
+        """Evaluate another of the step's own fields."""
+        return await self._field(name, written, self._change)
+
+    async def evaluate_on(self, path: Path, result: str) -> Any:
+        """Evaluate an expression of a task, with this `result`."""
+        context = replace(await self._task_context(self._change), result=result)
+        return (await self._evaluate_in(context, [path]))[0]
 
     async def evaluate(self, paths: Sequence[Path], *, as_text: bool = False) -> list[Any]:
         """Evaluate the Jinja in these fields of the spec."""
@@ -189,20 +213,25 @@ class StepRendering:
     async def _evaluate(
         self, paths: Sequence[Path], change: SpecChange, *, as_text: bool = False
     ) -> list[Any]:
-        names, context = list(map(inline.name_of, paths)), self._context_for(change)
+        return await self._evaluate_in(await self._task_context(change), paths, as_text=as_text)
+
+    async def _evaluate_in(
+        self, context: Context, paths: Sequence[Path], *, as_text: bool = False
+    ) -> list[Any]:
+        names = list(map(inline.name_of, paths))
         return await self._renderer.evaluate(
             self._templates, names, context, as_text=as_text, tenant=context.namespace
         )
 
     async def _render(self, templates: Sequence[str], change: SpecChange) -> list[Manifest]:
-        context = self._context_for(change)
+        context = await self._task_context(change)
         return await self._renderer.render(
             self._templates, templates, context, tenant=context.namespace
         )
 
     @property
     def variables(self) -> Json:
-        """The variables that a CEL condition has besides its object."""
+        """The variables that a CEL condition has besides its object and `args`."""
         names = ("params", "inputs", "outputs", "item")
         return {name: getattr(self._context, name) for name in names}
 
@@ -210,18 +239,19 @@ class StepRendering:
         """Return whether the CEL in this field is true of an object, or why that is unknown."""
         name, tenant = inline.name_of(path), self._context.namespace
         return await self._renderer.evaluate_condition(
-            self._templates, name, self._cel_variables(name, body), tenant=tenant
+            self._templates, name, await self._cel_variables(name, body), tenant=tenant
         )
 
     async def evaluate_value(self, path: Path, body: Any) -> tuple[Any, str]:
         """Return what the CEL in this field makes of an object, or None and what that lacks."""
         name, tenant = inline.name_of(path), self._context.namespace
         return await self._renderer.evaluate_value(
-            self._templates, name, self._cel_variables(name, body), tenant=tenant
+            self._templates, name, await self._cel_variables(name, body), tenant=tenant
         )
 
-    def _cel_variables(self, name: str, body: Any) -> Json:
-        variables = {"self": body, **self.variables}
+    async def _cel_variables(self, name: str, body: Any) -> Json:
+        args = (await self._task_context(self._change)).args
+        variables = {"self": body, **self.variables, "args": args}
         typed = self._context.typed if name in self._templates.jinja else {}
         return variables | {key: each for key, each in typed.items() if key in variables}
 
@@ -272,7 +302,7 @@ class StepRendering:
         """Render a template that holds something other than whole objects."""
 
         async def render(change: SpecChange) -> Any:
-            context = self._context_for(change)
+            context = await self._task_context(change)
             return await self._renderer.document(
                 self._templates, template, context, tenant=context.namespace
             )
@@ -294,7 +324,7 @@ class StepRendering:
     async def _field(self, name: str, written: Any, change: SpecChange) -> Any:
         if not isinstance(written, str):
             return written
-        (value,) = await self._evaluate([(*self._path, name)], change)
+        (value,) = await self._evaluate_in(self._context_for(change), [(*self.path, name)])
         return value
 
 

@@ -7,6 +7,7 @@ from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.render import RenderError
 from kudo_py.tasks.registry import KINDS
+from kudo_py.tasks.rendering import step_settings
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun, recorded_names
@@ -19,8 +20,20 @@ async def try_step(rendering: PlanRendering, position: Position) -> None:
     parsed_version = rendering.target.parsed_version
     for iteration in await rendering.iterations(position):
         if await iteration.is_wanted():
+            try:
+                await step_settings.check(rendering.at(position), iteration)
+            except RenderError as error:
+                _raise_if_certain(error, rendering.target, str(iteration.declared.for_each))
             for name in iteration.declared.tasks:
                 await _try_task(parsed_version.tasks[name], iteration)
+
+
+async def try_timeout(rendering: PlanRendering) -> None:
+    """Raise the `RenderError` that a run would meet in its plan's `timeout`."""
+    try:
+        await step_settings.plan_timeout(rendering)
+    except RenderError as error:
+        _raise_if_certain(error, rendering.target)
 
 
 async def try_outputs(run: SimulatedRun) -> None:
@@ -30,7 +43,8 @@ async def try_outputs(run: SimulatedRun) -> None:
 
 
 async def _try_task(task: Task, iteration: StepRendering) -> None:
-    target, step = iteration.target, f"{iteration.declared.when} {iteration.declared.for_each}"
+    target, declared = iteration.target, iteration.declared
+    step = f"{declared.when} {declared.for_each} {declared.args}"
     fields, is_rendered = target.parsed_version.jinja_fields(task), True
     for field in (each for each in fields if "{" in each.source):
         try:
@@ -38,8 +52,10 @@ async def _try_task(task: Task, iteration: StepRendering) -> None:
         except RenderError as error:
             _raise_if_certain(error, target, field.source, step)
             is_rendered = False
-    if is_rendered and (problem := await KINDS[task.kind].check_rendered(task, iteration)):
-        invalid = RenderError(fields[0].name, None, problem)
+    try:
+        if is_rendered and (problem := await KINDS[task.kind].check_rendered(task, iteration)):
+            raise RenderError(fields[0].name, None, problem)
+    except RenderError as invalid:
         _raise_if_certain(invalid, target, step, *(each.source for each in fields))
 
 

@@ -51,6 +51,8 @@ async def render_plan(
     run = SimulatedRun(renderer, instance, target, plan, run_info)
     if errors := await run.begin():
         raise errors[0]
+    if not lacking:
+        await inline_fields.try_timeout(run.rendering)
     applied: list[Manifest] = []
     keys = set()
     for position, _, step in steps_of(parsed_version.plans[plan]):
@@ -61,6 +63,7 @@ async def render_plan(
             manifests = await applied_at(run.rendering, [position])
         except RenderError as error:
             text = f"{parsed_version.templates.get(error.template)} {step.for_each} {step.when}"
+            text += str(step.args)
             if not (run.guessed and "outputs" in parsed_version.imports.expanded(text)):
                 raise
             on_omission(f'Step "{step.name}" is left out, as it may need a real output. {error}')

@@ -72,9 +72,9 @@ class SimulatedRun:
         for task in filter(None, map(self._parsed_version.tasks.get, step.tasks)):
             for name in set(recorded_names(task)) - self._outputs.keys():
                 self.guessed.add(name)
-                self._outputs |= (
-                    {name: _placeholder(task, name, self._parsed_version)} if name else {}
-                )
+                is_map = step.need and self._parsed_version.kind_of(task).has_output_by_item
+                value = {} if is_map else _placeholder(task, name, self._parsed_version)
+                self._outputs |= {name: value} if name else {}
 
     async def end(self) -> list[RenderError]:
         """Evaluate the outputs' values, and return their errors."""

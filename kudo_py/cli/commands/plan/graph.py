@@ -81,7 +81,12 @@ def _lines_of(parsed_version: ParsedVersion, step: Step) -> Iterator[str]:
     for name in step.tasks:
         yield f"{parsed_version.tasks[name].kind}: {name}" if name in parsed_version.tasks else name
     yield from _settings(
-        when=step.when, forEach=step.for_each, timeout=step.timeout, retries=step.retries or None
+        when=step.when,
+        forEach=step.for_each,
+        need=step.need,
+        timeout=step.timeout,
+        itemTimeout=step.item_timeout,
+        retries=step.retries or None,
     )
     if step.approval:
         yield "needs approval"

@@ -82,5 +82,5 @@ def test_an_unknown_outcome_is_not_hidden_by_a_failure_that_may_be_tried_again()
     ],
 )
 def test_a_mistake_in_a_task(task, problem):
-    [message] = execute.check(Task.model_validate(task), None)
+    [message] = execute.KIND.check(Task.model_validate(task), None)
     assert problem in message

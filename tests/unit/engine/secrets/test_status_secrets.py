@@ -27,13 +27,13 @@ SEALED = "Revision.parameters Run.inputs FixedValue.value InstanceStatus.generat
 REDACTED = """
     Run.message Failure.message Attempt.failure RevisionHistoryEntry.message
     CheckStatus.message TriggerStatus.message
-    PlanStatus.message PhaseStatus.message StepStatus.message
+    PlanStatus.message PhaseStatus.message StepStatus.message ItemFailure.message
 """
 
 CHECKED_AT_THE_SOURCE = {
     "It is derived from redacted messages, or redacted when it is found.": "Condition.message",
     "A command's output is redacted before it is recorded.": "StepStatus.log",
-    "An output that holds a secret fails its task.": "InstanceStatus.outputs",
+    "An output that holds a secret fails its task.": "InstanceStatus.outputs ItemProgress.outputs",
     "A `forEach` item that holds a secret fails its step.": "ItemProgress.value Origin.item",
     "Additions that hold a secret stop the replacement.": "Replacement.additions",
     "It is copied from the Instance's redacted status, or is fixed text.": """
@@ -74,11 +74,14 @@ PUBLIC = {
         CheckStatus.since TriggerStatus.last_fired_at TriggerStatus.last_ended_at
         ScheduleStatus.next_at ScheduleStatus.last_at ScheduleStatus.last_success_at
         ScheduleStatus.overdue_at
-        Run.stuck_since PlanRunStatus.started_at PlanRunStatus.finished_at
+        ItemProgress.deadline Run.stuck_since PlanRunStatus.started_at PlanRunStatus.finished_at
+    """,
+    "It is a valid duration, which says no more than the deadline beside it.": """
+        Run.timeout StepStatus.timeout ItemProgress.timeout TaskProgress.duration
     """,
     "It is one of a fixed set of words.": """
         Condition.type Condition.reason Run.reason ScheduleStatus.reason Request.stale_status
-        PlanRunStatus.reason TriggerStatus.reason Failure.reason
+        PlanRunStatus.reason TriggerStatus.reason Failure.reason ItemFailure.reason
     """,
     "It describes a certificate, which is public and may hold no secret.": """
         CertificateStatus.secret CertificateStatus.duration CertificateStatus.renew_before

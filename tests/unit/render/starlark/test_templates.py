@@ -50,7 +50,7 @@ def test_the_context_is_jinjas(author):
     context |= {"inputs": {"to": 1}, "outputs": {"url": "x"}}
     ours = value(author, "ctx", **context)
     fields = "".join(f"{name}: {{{{ {name} }}}}\n" for name in ours)
-    assert len(ours) == 14
+    assert {"name", "operator", "args", *context} <= ours.keys()
     assert ours == author.document(fields, **context)
 
 

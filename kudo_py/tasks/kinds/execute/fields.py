@@ -1,0 +1,83 @@
+"""Checks and renders the fields of an Exec task."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from kudo_py.api.names import OBJECT_NAME
+from kudo_py.api.tasks import Task
+from kudo_py.engine.base import durations, times
+from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
+from kudo_py.engine.spec import outputs
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.validation import LABEL_VALUE
+from kudo_py.tasks.rendering import step_settings
+from kudo_py.tasks.rendering.steps import StepRendering
+
+_LABEL_KEY = re.compile(r"([-a-z0-9.]{1,253}/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
+_DEFAULT_EVERY = "2s"
+_MIN_EVERY = timedelta(milliseconds=500)
+_TOO_OFTEN = 'is too short. The least is "500ms".'
+
+
+@dataclass(frozen=True)
+class RenderedSpec:
+    """The task's fields, rendered."""
+
+    pod: str
+    selector: dict[str, str] | None
+    container: str
+    command: list[str]
+    stdin: str
+    output: str
+    every: timedelta
+
+
+def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
+    spec = task.spec
+    if bool(spec.pod) == (spec.selector is not None):
+        yield "needs either `pod`, a pod's name, or `selector`, a map of labels."
+    if not spec.command:
+        yield "has no `command`. List the program and its arguments."
+    for key in spec.selector or ():
+        if not _LABEL_KEY.fullmatch(key):
+            yield f'has "{key}" in its `selector`, which cannot be the key of a label.'
+    if spec.every and not spec.until:
+        yield "has `every` and no `until`, so its command runs only once. Add one, or remove it."
+    elif durations.is_misspelt(spec.every):
+        yield f'has the `every` "{spec.every}", which {times.NOT_A_DURATION}'
+    elif (times.parse_duration(spec.every) or _MIN_EVERY) < _MIN_EVERY:
+        yield f'has the `every` "{spec.every}", which {_TOO_OFTEN}'
+
+
+async def render(task: Task, step: StepRendering) -> RenderedSpec:
+    spec = await step.render_spec(task)
+    labels = {key: value.strip() for key, value in spec.get("selector", {}).items()}
+    every = await step_settings.task_duration(step, task, "every")
+    return RenderedSpec(
+        pod=spec.get("pod", "").strip(),
+        selector=labels if "selector" in spec else None,
+        container=spec.get("container", "").strip(),
+        command=spec.get("command", []),
+        stdin=spec.get("stdin", ""),
+        output=spec.get("output", "").strip(),
+        every=times.parse_duration(every or _DEFAULT_EVERY) or _MIN_EVERY,
+    )
+
+
+def problem_with(rendered: RenderedSpec) -> str:
+    if rendered.selector is None and not OBJECT_NAME.fullmatch(rendered.pod):
+        return f'"{rendered.pod}" cannot be the name of a pod.'
+    for key, value in (rendered.selector or {}).items():
+        if not LABEL_VALUE.fullmatch(value):  # Or it could add terms to the selector.
+            return f'"{value}" cannot be a value of the label {key}.'
+    if rendered.output and not outputs.is_name(rendered.output):
+        return f'"{rendered.output}" {outputs.NOT_A_NAME}'
+    if any("\0" in argument for argument in rendered.command):
+        return "an argument cannot hold a NUL character. Send it through `stdin`."
+    if sum(len(argument.encode()) for argument in rendered.command) > MAX_COMMAND_BYTES:
+        return f"its command is over {MAX_COMMAND_BYTES // 1024} KiB. Send the text to `stdin`."
+    if rendered.every < _MIN_EVERY:
+        return f"its `every` {_TOO_OFTEN}"
+    return ""
