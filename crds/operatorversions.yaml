@@ -313,7 +313,8 @@ spec:
                           description: 'KudoOperator: the operator to install.'
                         instanceName:
                           type: string
-                          description: 'KudoOperator: the child Instance''s name. The default is `<parent>-<package>`.'
+                          description: 'KudoOperator: the child Instance''s name, which may contain Jinja.
+                            The default is `<parent>-<package>`.'
                         appVersion:
                           type: string
                           description: 'KudoOperator: the application version to install.'
@@ -323,6 +324,48 @@ spec:
                         parameterFile:
                           type: string
                           description: 'KudoOperator: the template of the child''s parameters.'
+                        parametersFrom:
+                          type: array
+                          description: 'KudoOperator: the child''s `parametersFrom`, which may contain
+                            Jinja.'
+                          items:
+                            type: object
+                            required:
+                            - name
+                            description: The source of a parameter's value. Set either `secretKeyRef`
+                              or `outputRef`.
+                            properties:
+                              name:
+                                type: string
+                                description: The parameter's name.
+                              secretKeyRef:
+                                type: object
+                                nullable: true
+                                required:
+                                - name
+                                - key
+                                description: One key of a Secret in the Instance's namespace.
+                                properties:
+                                  name:
+                                    type: string
+                                    description: The Secret's name.
+                                  key:
+                                    type: string
+                                    description: The key in the Secret's `data`.
+                              outputRef:
+                                type: object
+                                nullable: true
+                                required:
+                                - instance
+                                - name
+                                description: One output of another Instance in the namespace.
+                                properties:
+                                  instance:
+                                    type: string
+                                    description: The other Instance's name.
+                                  name:
+                                    type: string
+                                    description: The output's name.
                         selector:
                           type: object
                           nullable: true

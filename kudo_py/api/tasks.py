@@ -3,6 +3,7 @@
 from typing import Any
 
 from kudo_py.api.base import Model, Values
+from kudo_py.api.parameters import ParameterSource
 
 
 class PipeEntry(Model):
@@ -58,13 +59,16 @@ class TaskSpec(Model):
     package: str = ""
     """KudoOperator: the operator to install."""
     instance_name: str = ""
-    """KudoOperator: the child Instance's name. The default is `<parent>-<package>`."""
+    """KudoOperator: the child Instance's name, which may contain Jinja. The default is
+    `<parent>-<package>`."""
     app_version: str = ""
     """KudoOperator: the application version to install."""
     operator_version: str = ""
     """KudoOperator: the operator version to install."""
     parameter_file: str = ""
     """KudoOperator: the template of the child's parameters."""
+    parameters_from: tuple[ParameterSource, ...] = ()
+    """KudoOperator: the child's `parametersFrom`, which may contain Jinja."""
     selector: dict[str, str] | None = None
     """Exec: labels that select among the Instance's ready pods, instead of `pod`. Get: labels that
     select objects, instead of `name`."""

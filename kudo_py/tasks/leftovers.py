@@ -126,8 +126,8 @@ async def _keys_of_step(step: StepRendering) -> set[ObjectKey]:
     keys: set[ObjectKey] = set()
     for task in (step.target.parsed_version.tasks[name] for name in step.declared.tasks):
         kind = KINDS[task.kind]
-        keys |= {ref.key for ref in kind.also_creates(task, step.standard_metadata)}
         try:
+            keys |= {ref.key for ref in await kind.also_creates(task, step)}
             keys |= {ref_of(each.body).key for each in await kind.applies(task, step)}
         except RenderError:
             if not varies_by_run:  # Otherwise its templates may count on the condition.

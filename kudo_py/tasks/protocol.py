@@ -8,7 +8,6 @@ from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Failed, Outcome
-from kudo_py.engine.objects.metadata import StandardMetadata
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import TaskDeclaration
 from kudo_py.render import Manifest
@@ -47,6 +46,10 @@ async def preview_by_running(task: Task, ctx: TaskContext, previewer: Previewer)
     return await previewer.preview_run(task, ctx)
 
 
+async def _nothing_else(task: Task, step: StepRendering) -> list[ObjectRef]:
+    return []
+
+
 async def _no_problem(task: Task, step: StepRendering) -> str:
     return ""
 
@@ -83,7 +86,7 @@ class TaskKind(TaskDeclaration):
         step.render_spec(task)
     )
     """Returns the rendered values that `preview` may show, through `Previewer.masked_fields`."""
-    also_creates: Callable[[Task, StandardMetadata], Iterable[ObjectRef]] = lambda task, _: ()
+    also_creates: Callable[[Task, StepRendering], Awaitable[list[ObjectRef]]] = _nothing_else
     """Returns the objects that a run may create besides those of `applies`, which pruning keeps."""
     check_parameters: Callable[[Task, Json], Failed | None] = lambda task, parameters: None
     """Returns the failure that these parameters would cause, so that the CLI can reject them."""

@@ -128,16 +128,13 @@ class _Preflight:
             raise KudoError(f"The dependencies make more than {MAX_INSTANCES} Instances.")
         attempt = attempt_for(instance.status, desired)
         for plan in attempt.remaining if attempt else ():
-            made = {
-                (children.child_name(task, name), children.version_name(task))
-                for task in children.child_tasks(parsed_version, [plan])
-            }
+            needed = set(map(children.version_name, children.child_tasks(parsed_version, [plan])))
             package = self.family.member(parsed_version.name)
             bodies = await package.render(self.renderer, instance, desired, plan)
             _require_allowed_namespaces(bodies, instance)
             for body in bodies:
-                key = body["metadata"]["name"], dig(body, ("spec", "operatorVersion", "name"))
-                if body["kind"] == Instance.KIND and key in made:
+                version = dig(body, ("spec", "operatorVersion", "name"))
+                if body["kind"] == Instance.KIND and version in needed:
                     await self._child(Instance.model_validate(body))
 
     async def _child(self, child: Instance) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
+from kudo_py.api.base import Model
 from kudo_py.api.tasks import Task
 
 Path = tuple[str | int, ...]
@@ -113,7 +114,9 @@ def declaration_of(task: Task, kinds: TaskDeclarations) -> TaskDeclaration:
 
 def texts_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
     """Yield each string in a value that is not empty, however deep, with its path."""
-    if isinstance(value, dict | list | tuple):
+    if isinstance(value, Model):
+        yield from texts_in(value.to_json(), path)
+    elif isinstance(value, dict | list | tuple):
         for key, each in value.items() if isinstance(value, dict) else enumerate(value):
             yield from texts_in(each, (*path, key))
     elif isinstance(value, str) and value:

@@ -181,7 +181,7 @@ async def check_example(kind, renderer):
     assert "{{" not in str(await kind.preview_fields(task, step))
 
     created = [ref_of(each.body) for each in await kind.applies(task, step)]
-    created += kind.also_creates(task, step.standard_metadata)
+    created += await kind.also_creates(task, step)
     assert all(ref.name for ref in created), f"{kind.name} creates an object with no name."
     names = {name for _, name in version.pipes("deploy", step.standard_metadata.instance)}
     assert names <= {ref.name for ref in created}, (

@@ -27,12 +27,8 @@ def version_name(task: Task) -> str:
     return operator_version_name(spec.package, spec.app_version, spec.operator_version)
 
 
-def child_name(task: Task, parent: str) -> str:
-    return task.spec.instance_name or f"{parent}-{task.spec.package}"
-
-
 def child_manifest(
-    task: Task, parsed_version: ParsedVersion, parent: Instance, parameters: Json
+    task: Task, name: str, parsed_version: ParsedVersion, parent: Instance, parameters: Json
 ) -> Json:
     spec: Json = {"operatorVersion": {"name": version_name(task)}}
     if parsed_version.namespace not in ("", parent.metadata.namespace):
@@ -41,5 +37,5 @@ def child_manifest(
         spec["parameters"] = parameters
     if account := parent.spec.service_account_name:  # Or it would have other rights, maybe more.
         spec["serviceAccountName"] = account
-    metadata = Metadata(name=child_name(task, parent.metadata.name)).to_json()
+    metadata = Metadata(name=name).to_json()
     return {"apiVersion": API_VERSION, "kind": Instance.KIND, "metadata": metadata, "spec": spec}

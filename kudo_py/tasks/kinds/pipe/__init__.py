@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kudo_py.api.progress import ObjectRef
 from kudo_py.api.tasks import PipeEntry, Task
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
@@ -147,6 +148,10 @@ async def _own_pod(ctx: TaskContext, pod: str) -> Observed | None:
     return seen if is_ours else None
 
 
+async def also_creates(task: Task, step: StepRendering) -> list[ObjectRef]:
+    return list(pipes.artifact_refs(task, step.standard_metadata))
+
+
 KIND = TaskKind(
     name="Pipe",
     fields={"pod": FieldType.DOCUMENT, "pipe": FieldType.PLAIN},
@@ -156,7 +161,7 @@ KIND = TaskKind(
     has_fixed_names=True,
     check=check,
     applies=applies,
-    also_creates=pipes.artifact_refs,
+    also_creates=also_creates,
     has_effects=True,
     begins_changes_itself=True,
     run=run,
