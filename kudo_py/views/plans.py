@@ -1,11 +1,11 @@
 """The tree of an Instance's plans, phases, steps and items, with the state of each."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.plans import Plan
 from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus
-from kudo_py.api.runs import Cause
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import progress, steps
 from kudo_py.engine.spec.parsed_version import ROLLBACK, ParsedVersion
@@ -52,7 +52,7 @@ class PlanView:
     is_built_in: bool
     """Whether it is the rollback plan that the controller supplies."""
     is_active: bool
-    """Whether it is the latest run, or the one whose failure started the latest."""
+    """Whether it has not ended, is the latest run, or is the one that the latest follows."""
     updated_at: str
     phases: tuple[PhaseView, ...]
 
@@ -71,9 +71,10 @@ class PlanTree:
 def plan_tree(instance: Instance, parsed_version: ParsedVersion | None) -> PlanTree:
     """Return the Instance's plans. Without its OperatorVersion, only those in its status."""
     latest_plan, runs = _latest_plan(instance), instance.status.runs
-    active = {latest_plan}
-    if len(runs) > 1 and runs[0].cause in (Cause.FAILURE, Cause.ROLLBACK):
-        active.add(runs[1].plan)  # Its failure is why the latest ran.
+    active = {latest_plan, *(run.plan for run in instance.status.active_runs)}
+    if runs and runs[0].cause.follow_up:  # The run that it follows is why it ran.
+        earlier = (run for run in runs[1:] if runs[0].follows in (0, run.number))
+        active.update(run.plan for run in islice(earlier, 1))
     plans = tuple(
         plan_view(plan, parsed_version, is_active=name in active)
         for name, plan in plan_statuses(instance, parsed_version).items()
@@ -128,8 +129,8 @@ def _step_view(step: StepStatus) -> StepView:
 def _latest_plan(instance: Instance) -> str:
     """Return the name of the plan that is running or ran last."""
     status = instance.status
-    if status.run:
-        return status.run.plan
+    if runs := status.active_runs or status.runs:
+        return runs[0].plan
     # A status that KUDO wrote has no `run`, only the time of each plan.
     times = {
         name: plan.last_updated_timestamp or ""

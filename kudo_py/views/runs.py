@@ -97,10 +97,11 @@ class LatestRun:
 
 @dataclass(frozen=True)
 class QueuedRun:
-    """A PlanRun that waits to start."""
+    """A run that waits to start."""
 
     plan: str
-    plan_run: str
+    origin: str
+    """What asks for it, such as "PlanRun db-backup-x7k2p" or "finally of run 4"."""
 
 
 def plan_runs_for(instance: Instance, in_namespace: Iterable[PlanRun]) -> list[PlanRun]:
@@ -151,9 +152,28 @@ def latest_runs(instance: Instance, parsed_version: ParsedVersion | None) -> lis
 
 
 def queued_runs(instance: Instance, own_plan_runs: Sequence[PlanRun]) -> list[QueuedRun]:
-    """Return the PlanRuns that wait to start, the next one first."""
-    queue = plan_runs.waiting(instance.status, own_plan_runs)
-    return [QueuedRun(each.spec.plan, each.metadata.name) for each in queue]
+    """Return the runs that wait to start: those that follow other runs, and then the PlanRuns."""
+    status = instance.status
+    followed = {run.follows for run in status.active_runs}
+    owed: list[QueuedRun] = []
+    for run in (each for each in status.runs if each.next_follow_up):
+        plans = [(plan, "onFailure") for plan in run.on_failure] + [(run.finally_plan, "finally")]
+        not_begun = plans[1:] if run.number in followed else plans
+        owed += (QueuedRun(plan, f"{why} of run {run.number}") for plan, why in not_begun if plan)
+    queue = plan_runs.waiting(status, own_plan_runs)
+    return owed + [QueuedRun(each.spec.plan, f"PlanRun {each.metadata.name}") for each in queue]
+
+
+def follows_a_failure(run: Run) -> bool:
+    """Return whether the run only responds to another's failure, which matters more."""
+    return run.cause.follow_up and (run.cause is not Cause.FINALLY or run.failure is not None)
+
+
+def has_failed_for_good(run: Run) -> bool:
+    """Return whether the run has failed, and no other takes its place unasked."""
+    starts_again = run.reason == transitions.PREEMPTED and (run.cause.lifecycle or run.follows)
+    is_replaced = run.reason == transitions.SUPERSEDED or starts_again
+    return run.status is State.FATAL_ERROR and not is_replaced
 
 
 def _latest_run(instance: Instance, plan: PlanStatus) -> LatestRun:

@@ -48,7 +48,7 @@ async def _preview(
 
     if instance.spec.suspend:
         warn(readiness.SUSPENSION)
-    if run := instance.status.active_run:
+    for run in instance.status.active_runs:
         warn(f'Plan "{run.plan}" is under way, so the cluster may not stay as it is shown.')
     dry = DryRunCluster(cluster.client, cluster.discovery, instance)
     async with Renderer() as renderer:

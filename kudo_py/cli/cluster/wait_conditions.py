@@ -4,23 +4,21 @@ from dataclasses import dataclass
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.api.runs import Attempt, Cause, Run
+from kudo_py.api.runs import Attempt, Run
 from kudo_py.api.status import READY, RECONCILING, STALLED
 from kudo_py.engine.base import sharding
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.runs.plan_execution import has_new_request
-from kudo_py.engine.runs.transitions import SUPERSEDED
 from kudo_py.engine.spec.desired_state import is_observed
 from kudo_py.engine.status.automation_conditions import EXHAUSTED_REASONS
 from kudo_py.engine.status.conditions import PLAN_FAILED, ROLLED_BACK
 from kudo_py.errors import KudoError
 from kudo_py.views.readiness import SUSPENSION, why_not_ready
+from kudo_py.views.runs import follows_a_failure, has_failed_for_good
 
 NO_CONTROLLER = (
     "No controller has taken up the Instance. Is one running? Start it with `kudo controller`."
 )
-FOLLOW_UP_CAUSES = (Cause.FAILURE, Cause.ROLLBACK)
-"""The causes of runs that only follow another's failure."""
 
 
 def no_controller_advice(instance: Instance) -> str:
@@ -71,9 +69,24 @@ def is_idle(first: Instance, instance: Instance | None) -> bool:
 def require_success(instance: Instance) -> None:
     """Fail if the latest run failed. A requested run can fail without stalling the Instance."""
     _fail_if_stalled(instance)
-    run = next((run for run in instance.status.runs if run.cause not in FOLLOW_UP_CAUSES), None)
-    if run and run.status is State.FATAL_ERROR and run.reason != SUPERSEDED:
+    run = next((run for run in instance.status.runs if not follows_a_failure(run)), None)
+    if run and has_failed_for_good(run):
         raise KudoError(f'Plan "{run.plan}" failed: {run.message}')
+
+
+def finally_is_complete(uid: str, first: Instance, instance: Instance | None) -> bool:
+    """Return whether the `finally` of a run that has completed has too. Fail if it cannot."""
+    if instance is None or instance.deleting:
+        raise KudoError(f'Instance "{first.metadata.name}" was deleted before `finally` had run.')
+    runs = instance.status.runs
+    run = next((each for each in runs if each.uid == uid), None)
+    if run is None or run.finally_plan:
+        return run is None
+    last = next((each for each in runs if each.follows == run.number), None)
+    if last and last.status is State.FATAL_ERROR:
+        title = f'Plan "{run.plan}" completed, but its `finally`, "{last.plan}", failed'
+        raise KudoError(f"{title}: {last.message}")
+    return True
 
 
 def is_gone(_first: Instance, instance: Instance | None) -> bool:
@@ -89,12 +102,12 @@ def runs_since(first: Instance, instance: Instance) -> list[Run]:
     """Return the runs that matter to a wait that began at `first`, oldest first."""
     status, generation = instance.status, first.metadata.generation
     # A run of an earlier generation matters if it outlasts the change.
-    carried_on = status.active_run if is_observed(instance) else None
+    carried_on = status.active_runs if is_observed(instance) else ()
     ended_before = {run.uid for run in first.status.runs if run.status.terminal}
     return [
         run
         for run in reversed(status.runs)
-        if run.uid not in ended_before and (run.generation >= generation or run is carried_on)
+        if run.uid not in ended_before and (run.generation >= generation or run in carried_on)
     ]
 
 
@@ -103,7 +116,7 @@ def progress_note(instance: Instance) -> str:
     status = instance.status
     if _is_held_by_suspension(instance):
         return SUSPENSION
-    return "" if status.active_run or status.condition(STALLED) else why_not_ready(instance)
+    return "" if status.active_runs or status.condition(STALLED) else why_not_ready(instance)
 
 
 def require_unblocked_queue(instance: Instance) -> None:
@@ -120,7 +133,7 @@ def require_unblocked_queue(instance: Instance) -> None:
 
 def _is_held_by_suspension(instance: Instance) -> bool:
     status = instance.status
-    has_work = status.active_run or (status.attempted and not status.attempted.failure)
+    has_work = status.active_runs or (status.attempted and not status.attempted.failure)
     return instance.spec.suspend and not instance.deleting and bool(has_work)
 
 
@@ -161,7 +174,7 @@ class PlanExecutionTracker:
         stands = instance.spec.plan_execution == asked and instance.deleting == written.deleting
         if stands and has_new_request(instance):  # Not started, or about to start again.
             stalled = instance.status.condition(STALLED)
-            if stalled and not instance.status.active_run:
+            if stalled and not instance.status.active_runs:
                 raise KudoError(f"{title} cannot start until this is fixed: {stalled.message}")
             return False
         if run is None:

@@ -63,9 +63,13 @@ def awaits_approval(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) 
     return bool(waiting) and approved_steps(instance, run, plan_runs).isdisjoint(waiting)
 
 
-def approval(run: Run, steps: Iterable[str]) -> str:
-    """Return the value of the annotation that approves these steps."""
-    return json.dumps({run.uid: sorted(steps)})
+def approval(instance: Instance, run: Run, steps: Iterable[str]) -> str:
+    """Return the annotation that approves these steps too. It keeps what other runs still need."""
+    approved = {
+        each.uid: approved_steps(instance, each, ()) for each in instance.status.active_runs
+    }
+    approved[run.uid] = approved_steps(instance, run, ()).union(steps)
+    return json.dumps({uid: sorted(names) for uid, names in approved.items() if names})
 
 
 def _plan_run_of(run: Run, plan_runs: Sequence[PlanRun]) -> PlanRun | None:

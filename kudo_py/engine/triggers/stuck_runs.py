@@ -44,8 +44,8 @@ def gives_way_at(status: InstanceStatus, run: Run) -> datetime | None:
         return None
     if run.stuck_since:
         return times.parse_time(run.stuck_since) + _STUCK_LIMIT
-    changed_at = status.plan_status[run.plan].last_updated_timestamp
-    if changed_at and not run.deadline and _only_waits(status, run):
+    changed_at = status.plan_status[run.plan].last_updated_timestamp or run.started_at
+    if not run.deadline and _only_waits(status, run):
         return times.parse_time(changed_at) + _LIMIT_WITHOUT_TIMEOUT
     return None
 

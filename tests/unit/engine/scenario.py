@@ -151,7 +151,7 @@ class Scenario:
     def approve(self, plan=None):
         run = self.run_of(plan)
         steps = progress.awaiting_approval(self.status.plan_status[run.plan].phases)
-        return self._annotate("kudo.dev/approve", run_controls.approval(run, steps))
+        return self._annotate("kudo.dev/approve", run_controls.approval(self.instance, run, steps))
 
     def _annotate(self, key, value):
         return self._with_metadata(annotations=self.instance.metadata.annotations | {key: value})
@@ -188,8 +188,11 @@ class Scenario:
         findings = Findings(unhealthy=() if healthy else ("Deployment db",))
         return self.with_status(summarise(self.instance, self.status, findings, self.now))
 
-    def change_objects(self):
-        return self.with_status(transitions.begin_changes(self.status, self.run.uid, self.target))
+    def change_objects(self, plan=None):
+        run = self.run_of(plan)
+        return self.with_status(
+            transitions.begin_changes(self.status, run.uid, self.target_of(run))
+        )
 
     def end_step(self, position, outcome):
         plan = progress.with_outcome(self.plan, Position(*position), outcome)

@@ -104,6 +104,6 @@ def test_the_queue_has_only_this_instances_waiting_plan_runs_oldest_first():
         *PLAN_RUNS[1:],
     ]
     assert queued_runs(STORED, plan_runs_for(STORED, in_namespace)) == [
-        QueuedRun("repair", "sooner"),
-        QueuedRun("backup", "later"),
+        QueuedRun("repair", "PlanRun sooner"),
+        QueuedRun("backup", "PlanRun later"),
     ]

@@ -30,7 +30,7 @@ _SECONDS_TO_STOP = 120
 
 @click.command()
 @options.instance_option
-@run_option("the active run")
+@run_option("the active run, if there is only one")
 @options.cluster_options
 @options.asynchronous
 async def cancel(name: str, which: str | None, access: ClusterOptions) -> None:
@@ -61,6 +61,8 @@ async def cancel(name: str, which: str | None, access: ClusterOptions) -> None:
         say(f"Cancelled {record}")
         if ending.reason == transitions.ABANDONED:
             warn(ending.message)
+        if record.run and record.run.finally_plan:
+            say(f'Plan "{record.run.finally_plan}" follows, as its `finally`.')
 
 
 async def _until_ended(wait: Wait, instance: Instance, record: RunRecord) -> Run | PlanRunStatus:
@@ -91,7 +93,7 @@ async def _until_ended(wait: Wait, instance: Instance, record: RunRecord) -> Run
 
 @click.command()
 @options.instance_option
-@run_option("the active run")
+@run_option("the active run, if there is only one")
 @click.option(
     "--step",
     "steps",
@@ -107,7 +109,7 @@ async def approve(
     """Let a step that asks for approval go ahead, in this run alone."""
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
-        record = await _find_unfinished_run(cluster, instance, which)
+        record = await _find_unfinished_run(cluster, instance, which, to_approve=True)
         reached = progress.awaiting_approval(record.phases(instance))
         if not (steps or reached) or set(steps) - set(reached):
             _require_gated(record, steps, await _gated_steps(cluster, instance, record))
@@ -119,16 +121,14 @@ async def approve(
                 plan_run, {"/spec/approved": approved, "/spec/instanceUID": uid}
             )
         elif run := record.run:
-            value = run_controls.approval(
-                run, chosen | run_controls.approved_steps(instance, run, ())
-            )
+            value = run_controls.approval(instance, run, chosen)
             await _annotate(cluster, instance, well_known.APPROVE, value)
     for step in sorted(chosen):
         say(f'Approved step "{step}" in {record}')
 
 
 async def _find_unfinished_run(
-    cluster: ClusterClient, instance: Instance, which: str | None
+    cluster: ClusterClient, instance: Instance, which: str | None, *, to_approve: bool = False
 ) -> RunRecord:
     records = await fetch_runs(cluster, instance)
     if which:
@@ -136,8 +136,15 @@ async def _find_unfinished_run(
         if record.has_ended:
             raise KudoError(f"It is too late: {record} has ended.")
         return record
-    if active := next((each for each in records if each.run and not each.has_ended), None):
-        return active
+    active = [each for each in records if each.run and not each.has_ended]
+    gated = [each for each in active if progress.awaiting_approval(each.phases(instance))]
+    active = gated if to_approve and gated else active
+    if len(active) > 1:
+        runs = listing(f'{each.number} (plan "{each.plan}")' for each in active)
+        state = "wait for approval" if to_approve and gated else "are under way"
+        raise KudoError(f"Several runs {state}. Name one with --run: {runs}.")
+    if active:
+        return active[0]
     queued = [
         each.plan_run.metadata.name for each in records if each.plan_run and not each.has_ended
     ]

@@ -1,10 +1,12 @@
-"""Follows one PlanRun to its end."""
+"""Follows one PlanRun to its end, and then its `finally` plan."""
 
 import asyncio
 from contextlib import aclosing
+from functools import partial
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.plans import Plan
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.cli.cluster import wait_conditions
 from kudo_py.cli.cluster.resources import ClusterClient
@@ -30,6 +32,10 @@ async def until_complete(
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+        if (plan := _plan_of(wait, plan_run)) and plan.finally_plan:
+            is_over = partial(wait_conditions.finally_is_complete, plan_run.metadata.uid)
+            latest = await cluster.instance(instance.metadata.name)
+            await wait.for_instance(latest, is_over)
 
 
 async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
@@ -68,7 +74,17 @@ async def _follow_instance(wait: Wait, first: Instance, plan_run: PlanRun) -> No
             ours = next((run for run in status.runs if run.uid == uid), None)
             if not is_observed(instance) or (ours and ours.status.terminal):
                 continue
+            if (plan := _plan_of(wait, plan_run)) and plan.concurrency != "exclusive":
+                continue
             wait_conditions.require_unblocked_queue(instance)
             ahead = None if ours else status.active_run
-            if ahead and progress.awaiting_approval(status.plan_status[ahead.plan].phases):
+            if (
+                ahead
+                and not ahead.changed_nothing
+                and progress.awaiting_approval(status.plan_status[ahead.plan].phases)
+            ):
                 wait.note(f'Plan "{ahead.plan}" is ahead in the queue, and waits for approval.')
+
+
+def _plan_of(wait: Wait, plan_run: PlanRun) -> Plan | None:
+    return wait.parsed_version.plans.get(plan_run.spec.plan) if wait.parsed_version else None

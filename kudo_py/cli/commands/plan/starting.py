@@ -9,10 +9,9 @@ import click
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec
-from kudo_py.api.progress import State
 from kudo_py.api.runs import Run
 from kudo_py.cli.arguments import options
-from kudo_py.cli.cluster import previewing, wait_conditions
+from kudo_py.cli.cluster import previewing
 from kudo_py.cli.cluster.desired_states import desired_state_for_plan
 from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.wait_conditions import PlanExecutionTracker
@@ -20,14 +19,13 @@ from kudo_py.cli.cluster.waiting import waiting
 from kudo_py.cli.commands.plan.following import until_complete
 from kudo_py.cli.commands.plan.runs import fetch_plan_runs, fetch_runs, run_option
 from kudo_py.cli.output.text import say, warn
-from kudo_py.engine.runs.transitions import SUPERSEDED
 from kudo_py.engine.spec.parsed_version import CLEANUP
 from kudo_py.engine.triggers import plan_runs
 from kudo_py.engine.triggers.requests import why_not_resumable
 from kudo_py.errors import KudoError
 from kudo_py.packages.values.inputs import inputs_to_store
 from kudo_py.views import readiness
-from kudo_py.views.runs import RunRecord, find_run
+from kudo_py.views.runs import RunRecord, find_run, follows_a_failure, has_failed_for_good
 
 _WHOLE_PLAN = "To run the whole plan, use `kudo plan trigger`."
 _MAX_PREFIX_LENGTH = 57
@@ -53,7 +51,8 @@ async def trigger(
     """Run a plan, such as a backup, by creating a PlanRun.
 
     -p and -P give the plan's inputs, which belong to this run alone. It starts after the runs
-    that were requested before it. --wait follows this run, and no other.
+    that were requested before it, unless the plan is `shared` or `preempt`. --wait follows this
+    run and its `finally`, and no other.
 
     \b
     Example:
@@ -124,8 +123,7 @@ def _run_to_retry(instance: Instance, records: list[RunRecord], which: str | Non
             raise KudoError(f"The Instance has no record of {record}. {_WHOLE_PLAN}")
         return record.run
     for run in instance.status.runs:
-        is_its_own = run.cause not in wait_conditions.FOLLOW_UP_CAUSES
-        if run.status is State.FATAL_ERROR and is_its_own and run.reason != SUPERSEDED:
+        if has_failed_for_good(run) and not follows_a_failure(run):
             return run
     raise KudoError(f'Instance "{instance.metadata.name}" has no failed run. {_WHOLE_PLAN}')
 

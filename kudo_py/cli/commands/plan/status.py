@@ -72,7 +72,7 @@ async def _show_status(cluster: ClusterClient, instance: Instance) -> None:
     if queue := queued_runs(instance, await fetch_plan_runs(cluster, instance)):
         say("Queued:")
         for place, each in enumerate(queue, 1):
-            say(f"  {place}. {each.plan} (PlanRun {each.plan_run})")
+            say(f"  {place}. {each.plan} ({each.origin})")
     if lines := schedule_lines(instance):
         say("Schedules:")
         for line in lines:

@@ -1,0 +1,129 @@
+"""`finally`, and lists in `onFailure`."""
+
+import pytest
+
+from kudo_py.api.runs import Cause, Failure
+from kudo_py.engine.base.limits import MAX_HISTORY
+from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.spec.validation import plan_faults
+from kudo_py.tasks.registry import check_task
+from tests.support.manifests import plan
+from tests.unit.engine import scenario
+
+TARGET = [{"name": "target", "secret": True}]
+THEN_SETTLE = {"finally": "settle"}
+PLANS = {
+    "switchover": plan("done", inputs=TARGET, onFailure=["notify", "repair"], **THEN_SETTLE),
+    "settle": plan("done", inputs=[{"name": "target"}]),
+    "update": plan("done", onFailure=["notify", "rollback"], **THEN_SETTLE),
+    "failover": plan("done", concurrency="preempt"),
+    "backup": plan("done", concurrency="shared"),
+}
+SETTLE = ("settle", Cause.FINALLY)
+
+
+def switching():
+    return (
+        scenario.installed(**PLANS).create_plan_run("switchover", inputs={"target": "b"}).decide()
+    )
+
+
+def updating():
+    return scenario.installed(**PLANS).edit(size=2).decide().change_objects()
+
+
+def test_finally_follows_a_success_with_its_inputs_and_no_failure():
+    state = switching().create_plan_run("notify").complete().decide()
+    assert (state.running, state.run.failure) == (SETTLE, None)
+    assert (state.run.inputs, state.run.secret_inputs) == ({"target": "b"}, ("target",))
+    assert state.complete().drain() == [("notify", Cause.REQUEST)]
+
+
+def test_finally_follows_a_cancellation_once_its_jobs_have_stopped():
+    state = switching().cancel().decide(still_running=["Job x"])
+    assert state.plans == ["switchover"]
+    assert state.decide().run.failure.reason == "Cancelled"
+    assert state.drain() == [SETTLE]
+
+
+def test_each_on_failure_plan_runs_in_order_though_one_fails_and_finally_comes_last():
+    state = switching().end_step((0, 0), Failed("Broken", "It broke.")).fail()
+    assert state.running == ("notify", Cause.FAILURE)
+    state = state.fail()
+    assert state.run.failure == Failure(step="done", reason="Broken", message="It broke.")
+    assert state.drain() == [("repair", Cause.FAILURE), SETTLE]
+
+
+def test_a_finally_that_fails_or_is_cancelled_is_not_run_again():
+    state = switching().complete().decide()
+    assert state.fail().drain() == state.cancel().drain() == []
+
+
+def test_a_run_that_could_not_start_has_no_finally():
+    state = scenario.installed(**PLANS).create_plan_run("switchover", inputs={"typo": 1}).decide()
+    assert (state.reasons, state.drain()) == (["InvalidInput"], [])
+
+
+def test_the_finally_of_a_preempted_run_waits_for_the_preempting_one():
+    state = switching().create_plan_run("failover").decide().decide()
+    assert state.drain() == [("failover", Cause.REQUEST), SETTLE]
+
+
+def test_a_preempted_follow_up_starts_again():
+    state = updating().fail().complete().decide()
+    assert state.running == ("rollback", Cause.ROLLBACK)
+    assert state.create_plan_run("failover").drain() == [
+        ("failover", Cause.REQUEST),
+        ("rollback", Cause.ROLLBACK),
+        SETTLE,
+    ]
+
+
+def test_a_newer_spec_drops_the_on_failure_plans_but_not_finally():
+    ran = updating().fail().edit(size=3).drain()
+    assert ran == [SETTLE, ("update", Cause.UPDATE), SETTLE]
+
+
+def test_the_instance_is_stalled_only_once_every_follow_up_has_ended():
+    state, stalled = updating().fail(), []
+    while state.running:
+        state = state.complete()
+        stalled.append(bool(state.with_health(healthy=True).status.condition("Stalled")))
+        state = state.decide()
+    assert stalled == [False, False, True]
+
+
+def test_a_run_stays_in_the_history_until_its_finally_has_ended():
+    state = switching().create_plan_run("failover").decide()
+    for index in range(MAX_HISTORY + 2):
+        state = state.request("backup", uid=str(index)).decide().complete("backup")
+    assert state.complete().drain() == [SETTLE]
+
+
+def test_no_finally_runs_once_the_instance_is_deleted():
+    assert switching().delete().drain() == [("cleanup", Cause.DELETION)]
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "problem"),
+    [
+        ("update", {"concurrency": "shared"}, "runs when the spec changes, so it cannot be"),
+        ("resize", {"concurrency": "preempt"}, "runs when the spec changes, so it cannot be"),
+        ("cleanup", THEN_SETTLE, "no plan runs after it"),
+        ("repair", {"finally": "setle"}, 'Did you mean "settle"'),
+        ("repair", {"finally": "repair"}, "names the plan itself"),
+        ("repair", {"finally": "switchover"}, "whose own `finally` would not run"),
+        ("repair", {"finally": "strict"}, 'would lack its input "to"'),
+        ("repair", {"onFailure": ["notify", "notfy"]}, 'Did you mean "notify"'),
+        ("repair", {"onFailure": ["notify", "notify"]}, 'lists "notify" twice'),
+        ("repair", {"onFailure": {"plan": "notify"}}, "or a list of names"),
+        ("repair", {"onFailure": ["notify", ["backup"]]}, "or a list of names"),
+        ("repair", {"onFailure": "rollback", "concurrency": "shared"}, "nothing to roll back"),
+    ],
+)
+def test_a_mistake_is_named(name, fields, problem):
+    strict = plan("done", inputs=[{"name": "to", "required": True}])
+    state = scenario.new(**PLANS | {"strict": strict, name: plan("done", **fields)})
+    [fault] = plan_faults(state.parsed_version, name, check_task)
+    assert problem in fault.message
+    assert fault.path[-1] in fields
