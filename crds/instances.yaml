@@ -1358,6 +1358,31 @@ spec:
                       type: boolean
                       description: Whether the chart called `lookup`, so that only the render cache can
                         repeat it.
+              failedRuns:
+                type: array
+                description: The latest failure of each plan that ran outside the lifecycle, until the
+                  plan completes. Unlike `history`, later runs of other plans do not push it out.
+                items:
+                  type: object
+                  required:
+                  - plan
+                  - number
+                  - reason
+                  - finishedAt
+                  description: A failed run of a plan that has not completed since.
+                  properties:
+                    plan:
+                      type: string
+                      description: The plan's name.
+                    number:
+                      type: integer
+                      description: The run's number.
+                    reason:
+                      type: string
+                      description: Why the run failed, as one word.
+                    finishedAt:
+                      type: string
+                      description: When the run ended.
               sources:
                 type: array
                 description: Older runs, kept while an object is still as they applied it.

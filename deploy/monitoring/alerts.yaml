@@ -7,8 +7,9 @@ metadata:
     app.kubernetes.io/name: kudo-py
 spec:
   groups:
-    # The first three take the Instance's namespace as `namespace`, by which alerts are routed. They
-    # drop `pod` and `reason`, so that neither a new leader nor a new reason restarts the clock.
+    # Each takes the Instance's namespace as `namespace`, by which alerts are routed. They drop `pod`
+    # and `reason`, so that neither a new leader nor a new reason restarts the clock. The range of
+    # three minutes bridges the time in which no leader reports.
     - name: kudo-instances
       rules:
         - alert: KudoInstanceStalled
@@ -34,7 +35,14 @@ spec:
               See which with `kubectl get instance -o wide -n {{ $labels.instance_namespace }}
               {{ $labels.instance_name }}`.
         - alert: KudoInstanceStuck
-          expr: max by (instance_namespace, instance_name) (kudo_instance_not_ready{state="reconciling"})
+          expr: |
+            max by (instance_namespace, instance_name) (
+              kudo_instance_not_ready{state="reconciling", reason!="Suspended"}
+            )
+            unless on (instance_namespace, instance_name)
+            kudo_run_start_timestamp_seconds{
+              state="awaiting_approval", cause=~"Install|Update|Upgrade|Deletion"
+            }
           for: 1h
           labels:
             severity: warning
@@ -44,43 +52,104 @@ spec:
             description: >-
               See what it waits for with `kubectl get instance -o wide
               -n {{ $labels.instance_namespace }} {{ $labels.instance_name }}`.
-        # A series is born at 1, which increase() does not count, so a new one counts in full.
         - alert: KudoPlanFailed
           expr: |
-            sum by (operator, plan) (
-              (
-                increase(kudo_plan_runs_total{result=~"failed|timed_out"}[15m])
-                and kudo_plan_runs_total{result=~"failed|timed_out"} offset 15m
-              )
-              or last_over_time(kudo_plan_runs_total{result=~"failed|timed_out"}[15m])
-            ) > 0
+            max by (instance_namespace, instance_name, plan) (
+              max_over_time(kudo_plan_failure_timestamp_seconds[3m])
+            )
           labels:
             severity: warning
+            namespace: "{{ $labels.instance_namespace }}"
           annotations:
-            summary: A plan failed or timed out in the last 15 minutes.
+            summary: A scheduled, requested or triggered plan has failed.
             description: >-
-              Plan {{ $labels.plan }} of operator {{ $labels.operator }} failed. Find the Instance
-              with `kubectl get instances,planruns -A | grep FATAL_ERROR`.
-        - alert: KudoInstancesDrifted
-          expr: max(kudo_instance_conditions{condition="Drifted"}) > 0
-          for: 30m
+              Plan {{ $labels.plan }} of
+              {{ $labels.instance_namespace }}/{{ $labels.instance_name }} failed, and has not
+              completed since. See why with `kudo plan history -n {{ $labels.instance_namespace }}
+              --instance {{ $labels.instance_name }}`.
+        # It counts with `for`, not from the run's start, so that a wait for approval is left out.
+        - alert: KudoRunHanging
+          expr: |
+            max by (instance_namespace, instance_name, plan) (
+              max_over_time(kudo_run_start_timestamp_seconds{
+                state="running", cause!~"Install|Update|Upgrade|Deletion"
+              }[3m])
+            )
+          for: 1h
           labels:
             severity: warning
+            namespace: "{{ $labels.instance_namespace }}"
           annotations:
-            summary: Objects differ from what their Instance applied, and are not being put right.
+            summary: A run has gone on for over an hour.
             description: >-
-              See which and why with `kubectl get instances -A -o
-              'custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,WHY:.status.conditions[?(@.type=="Drifted")].message'`.
-        - alert: KudoScheduleBlocked
-          expr: max(kudo_instance_conditions{condition="ScheduleBlocked"}) > 0
+              Plan {{ $labels.plan }} of
+              {{ $labels.instance_namespace }}/{{ $labels.instance_name }} has not ended. See what
+              it waits for with `kudo plan status -n {{ $labels.instance_namespace }} --instance
+              {{ $labels.instance_name }}`.
+        - alert: KudoScheduleOverdue
+          expr: |
+            max by (instance_namespace, instance_name, schedule, plan) (
+              max_over_time(kudo_schedule_overdue[3m])
+            )
           for: 15m
           labels:
             severity: warning
+            namespace: "{{ $labels.instance_namespace }}"
+          annotations:
+            summary: A schedule has not succeeded for a whole period.
+            description: >-
+              Schedule {{ $labels.schedule }} of
+              {{ $labels.instance_namespace }}/{{ $labels.instance_name }} has been due twice since
+              its last success. See `kudo plan status -n {{ $labels.instance_namespace }} --instance
+              {{ $labels.instance_name }}`.
+        - alert: KudoScheduleBlocked
+          expr: |
+            max by (instance_namespace, instance_name, schedule) (
+              max_over_time(kudo_schedule_blocked[3m])
+            )
+          for: 15m
+          labels:
+            severity: warning
+            namespace: "{{ $labels.instance_namespace }}"
           annotations:
             summary: A schedule cannot fire.
             description: >-
-              See which and why with `kubectl get instances -A -o
-              'custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,WHY:.status.conditions[?(@.type=="ScheduleBlocked")].message'`.
+              Schedule {{ $labels.schedule }} of
+              {{ $labels.instance_namespace }}/{{ $labels.instance_name }} cannot fire. See why with
+              `kudo plan status -n {{ $labels.instance_namespace }} --instance
+              {{ $labels.instance_name }}`.
+        - alert: KudoCheckFailed
+          expr: |
+            max by (instance_namespace, instance_name, check) (
+              max_over_time(kudo_check_failed[3m])
+            )
+          for: 5m
+          labels:
+            severity: warning
+            namespace: "{{ $labels.instance_namespace }}"
+          annotations:
+            summary: The application fails one of its package's checks.
+            description: >-
+              Check {{ $labels.check }} of
+              {{ $labels.instance_namespace }}/{{ $labels.instance_name }} fails. See its message
+              with `kubectl describe instance -n {{ $labels.instance_namespace }}
+              {{ $labels.instance_name }}`.
+        - alert: KudoTriggerBlocked
+          expr: |
+            max by (instance_namespace, instance_name, trigger) (
+              max_over_time(kudo_trigger_blocked[3m])
+            )
+          for: 5m
+          labels:
+            severity: warning
+            namespace: "{{ $labels.instance_namespace }}"
+          annotations:
+            summary: A trigger has reached its limit, or cannot fire.
+            description: >-
+              Trigger {{ $labels.trigger }} of
+              {{ $labels.instance_namespace }}/{{ $labels.instance_name }} no longer runs its plan.
+              See why with `kubectl describe instance -n {{ $labels.instance_namespace }}
+              {{ $labels.instance_name }}`.
     - name: kudo-controller
       rules:
         - alert: KudoNoLeader
@@ -104,6 +173,16 @@ spec:
             description: >-
               No plan runs for the Instances of shard {{ $labels.shard }}. Look at `kubectl get
               pods -n kudo-system`. If it is retired, move its Instances and delete its Lease.
+        - alert: KudoInstancesDrifted
+          expr: max(kudo_instance_conditions{condition="Drifted"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Objects differ from what their Instance applied, and are not being put right.
+            description: >-
+              See which and why with `kubectl get instances -A -o
+              'custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,WHY:.status.conditions[?(@.type=="Drifted")].message'`.
         - alert: KudoControllerRestarting
           expr: changes(process_start_time_seconds{job=~"kudo-controller.*"}[30m]) > 2
           labels:

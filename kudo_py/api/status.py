@@ -66,6 +66,19 @@ class FixedValue(Model):
     """Whether `value` is only a keyed digest."""
 
 
+class FailedRun(Model):
+    """A failed run of a plan that has not completed since."""
+
+    plan: str
+    """The plan's name."""
+    number: int
+    """The run's number."""
+    reason: str
+    """Why the run failed, as one word."""
+    finished_at: str
+    """When the run ended."""
+
+
 class ScheduleStatus(Model):
     """The state of a schedule."""
 
@@ -157,6 +170,9 @@ class InstanceStatus(Model):
     """The runs that wait for approval, have changed nothing, and have let another run pass."""
     history: tuple[Run, ...] = ()
     """The other runs that have ended, newest first. Only the latest few are kept."""
+    failed_runs: tuple[FailedRun, ...] = ()
+    """The latest failure of each plan that ran outside the lifecycle, until the plan completes.
+    Unlike `history`, later runs of other plans do not push it out."""
     sources: tuple[Run, ...] = ()
     """Older runs, kept while an object is still as they applied it."""
     completed: Revision | None = None

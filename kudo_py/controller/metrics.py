@@ -1,4 +1,4 @@
-"""Prometheus metrics. Only an Instance that is not ready has a series of its own."""
+"""Prometheus metrics. Only an Instance in trouble or with a schedule has series of its own."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -14,12 +14,16 @@ from kudo_py.api.progress import State
 from kudo_py.api.runs import Run
 from kudo_py.controller.cache.shards import Shards
 from kudo_py.controller.cache.stores import Instances
+from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import WorkQueue
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.runs.steps import TIMED_OUT
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import SECONDARY_CONDITIONS, STATES
+from kudo_py.engine.status.instance_metrics import GAUGES
 
+# Prometheus gives each series a `namespace` and an `instance` of its own.
+_BY_INSTANCE = ("instance_namespace", "instance_name")
 _BY_RUN = ("operator", "plan", "result")
 _SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600)
 # Tenants choose these names, and a series stays until the process ends.
@@ -132,9 +136,23 @@ class _StateCollector(Collector):
         yield _gauge(
             "kudo_instance_not_ready",
             "1 for each Instance that is not ready.",
-            ("instance_namespace", "instance_name", "state", "reason"),
+            (*_BY_INSTANCE, "state", "reason"),
             (((*key, *state), 1) for key, state in states if state[0] != "ready"),
         )
+        yield from self._named_series() if is_leader else ()
+
+    def _named_series(self) -> Iterable[GaugeMetricFamily]:
+        """Return the gauges of the runs, schedules, checks and triggers of single Instances."""
+        families = {
+            each.name: _gauge(each.name, each.meaning, _BY_INSTANCE + each.labels, ())
+            for each in GAUGES
+        }
+        moment = now().timestamp()
+        for key, cached in self.instances.store.items():
+            for each in cached.samples:
+                if each.start <= moment < each.end:
+                    families[each.gauge.name].add_metric(key + each.labels, each.value)
+        return families.values()
 
 
 def _gauge(

@@ -19,6 +19,7 @@ from kudo_py.engine.spec import oversize
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.tenancy import Tenancy
 from kudo_py.engine.status.conditions import secondary_conditions_of, state_of
+from kudo_py.engine.status.instance_metrics import Sample, samples_of
 from kudo_py.engine.triggers.run_controls import ANNOTATIONS
 from kudo_py.kube import Client, Kind, Listed, follow
 from kudo_py.kube.kinds import is_name
@@ -63,6 +64,7 @@ class CachedInstance(NamedTuple):
     """A hash of the metadata whose change calls for a reconcile."""
     state: tuple[str, str]
     conditions: tuple[str, ...]
+    samples: tuple[Sample, ...]
     text: str
     """The Instance as JSON, which takes a tenth of the memory that models would."""
 
@@ -149,6 +151,7 @@ def _cached_instance(body: Json) -> CachedInstance:
         hash(str([metadata.get(name) for name in (*_TRIGGERS, "annotations", "labels")])),
         state,
         secondary_conditions_of(status),
+        samples_of(slim),
         json.dumps(slim, separators=(",", ":")),
     )
 

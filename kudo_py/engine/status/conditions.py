@@ -36,6 +36,7 @@ from kudo_py.engine.runs.transitions import PREEMPTED
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status import automation_conditions
 from kudo_py.engine.status.automation_conditions import CHECK_FAILED
+from kudo_py.engine.status.failures import with_failed_runs
 from kudo_py.errors import listing
 
 PLAN_IN_PROGRESS = "PlanInProgress"
@@ -74,11 +75,11 @@ class Findings:
 def summarise(
     instance: Instance, stored: InstanceStatus, findings: Findings, now: datetime
 ) -> InstanceStatus:
-    """Return the status with its conditions, ready to be written.
+    """Return the status with its conditions and failed runs, ready to be written.
 
     A timestamp changes only if what it dates differs from the stored status.
     """
-    status, generation = instance.status, instance.metadata.generation
+    status, generation = with_failed_runs(instance.status), instance.metadata.generation
     ready, *rest = _readiness_with_volumes(instance, findings)
     if not instance.deleting:
         ready = automation_conditions.with_failed_checks(ready, status)

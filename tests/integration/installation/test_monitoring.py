@@ -12,6 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from kudo_py import kyaml
+from kudo_py.engine.status.instance_metrics import GAUGES
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import config_map, instance, operator_version, plan
 from tests.support.paths import REPOSITORY
@@ -45,7 +46,11 @@ def reported(plane, kubectl):
             )
             kubectl.create(instance("last", version="absent"))
             kubectl(f"wait instance/last --for condition=Reconciling --timeout {PATIENCE}s")
-            return scrape(address)
+            # test_alerts.py shows that a controller reports these, with these labels.
+            named = ("instance_namespace", "instance_name")
+            return scrape(address) | {
+                each.name: dict.fromkeys(named + each.labels) for each in GAUGES
+            }
         finally:
             controller.kill()
 
@@ -85,9 +90,9 @@ def check_query(query, text_beside_it, reported):
         *re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query))),
         *re.findall(r"\{\{ ?(?:\$labels\.)?(\w+) ?\}\}", text_beside_it),
     }
-    for metric in metrics:
-        assert named <= reported[metric].keys() | ADDED_BY_PROMETHEUS, query
-    assert set(re.findall(r'state="(.*?)"', query)) <= reported["kudo_instances"]["state"]
+    assert named <= ADDED_BY_PROMETHEUS.union(*(reported[each] for each in metrics)), query
+    states = re.findall(r'kudo_instance\w+\{state="(.*?)"', query)
+    assert set(states) <= reported["kudo_instances"]["state"]
     results = "|".join(re.findall(r'result=~?"(.*?)"', query))
     assert set(re.findall(r"\w+", results)) <= reported["kudo_plan_runs_total"]["result"]
     conditions = set(re.findall(r'condition="(.*?)"', query))
@@ -111,7 +116,10 @@ def test_the_dashboard(add_on, reported):
 
 def test_the_manual_lists_our_metrics_with_their_labels(reported):
     rows = re.findall(r"^\| `(kudo_\w+)` \| \w+ \|(.*?)\|", MANUAL.read_text(), re.MULTILINE)
-    assert {name: set(re.findall(r"\w+", labels)) for name, labels in rows} == {
+    implied = {each.name: " instance_namespace instance_name" for each in GAUGES}
+    assert {
+        name: set(re.findall(r"\w+", labels + implied.get(name, ""))) for name, labels in rows
+    } == {
         re.sub("_(bucket|count|sum)$", "", name): labels.keys() - {"le"}
         for name, labels in reported.items()
         if name.startswith("kudo_") and not name.endswith("_created")

@@ -1,10 +1,28 @@
 """Debian's packages, unpacked and not installed: no root is needed, and no service starts."""
 
+import os
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from kudo_py.errors import KudoError
+from tests.e2e.harness import cache
+
+
+def program(package: str, name: str) -> str:
+    """From PATH, or else from this package, which is downloaded once."""
+    if installed := shutil.which(name):
+        return installed
+    if not shutil.which("apt-get"):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"There is no {name} on PATH, and no apt-get to fetch it")
+    unpacked = cache.entry(package, name)
+    with cache.exclusively(f"{package}.lock"):
+        cache.fill(unpacked, lambda *places: unpack(*places, "download", package))
+    return str(unpacked / "usr/bin" / name)
 
 
 def run(*command: object, folder: Path | None = None) -> None:

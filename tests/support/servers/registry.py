@@ -1,18 +1,13 @@
 """A real OCI registry on loopback: Debian's docker-registry."""
 
 import json
-import os
 import re
-import shutil
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
-
 from kudo_py.sandbox.processes import ProcessGroup
-from tests.e2e.harness import cache
 from tests.support.servers import debian
 
 USER, PASSWORD = "ada", "s3cret"
@@ -51,7 +46,7 @@ def serving(folder, *, auth=None, tls=None):
     storage = {"filesystem": {"rootdirectory": str(folder / "storage")}}
     settings = {"version": "0.1", "storage": storage, "http": http}
     (folder / "config.json").write_text(json.dumps(settings | ({"auth": auth} if auth else {})))
-    command = [_program(), "serve", str(folder / "config.json")]
+    command = [debian.program(_PROGRAM, _PROGRAM), "serve", str(folder / "config.json")]
     with ProcessGroup(folder) as group:
         group.start("registry", command, environment={})  # REGISTRY_* would override the file.
         yield Registry(_address(group), folder / "storage")
@@ -65,15 +60,3 @@ def _address(group):
         assert time.monotonic() < deadline, log.read_text()
         time.sleep(0.02)
     return found[1]
-
-
-def _program():
-    if installed := shutil.which(_PROGRAM):
-        return installed
-    if not shutil.which("apt-get"):
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"There is no {_PROGRAM} on PATH, and no apt-get to fetch it")
-    unpacked = cache.entry("registry", _PROGRAM)
-    with cache.exclusively("registry.lock"):
-        cache.fill(unpacked, lambda *places: debian.unpack(*places, "download", _PROGRAM))
-    return str(unpacked / "usr/bin" / _PROGRAM)

@@ -54,7 +54,7 @@ PUBLIC = {
         InstanceStatus.derived_outputs PlanStatus.name PhaseStatus.name StepStatus.name
         Run.plan Run.secret_inputs Revision.explicit Revision.secret Edit.plans Request.plan_name
         CheckStatus.name InstanceStatus.triggers
-        Attempt.remaining Attempt.unsettled Attempt.done ScheduleStatus.name
+        Attempt.remaining Attempt.unsettled Attempt.done ScheduleStatus.name FailedRun.plan
         Run.failed_step Run.on_failure Run.finally_plan Failure.step
     """,
     "It is a UID.": """
@@ -73,7 +73,7 @@ PUBLIC = {
         Run.paused_at Run.cancelled_at Revision.completed_at Edit.time
         CheckStatus.since TriggerStatus.last_fired_at TriggerStatus.last_ended_at
         ScheduleStatus.next_at ScheduleStatus.last_at ScheduleStatus.last_success_at
-        ScheduleStatus.overdue_at
+        ScheduleStatus.overdue_at FailedRun.finished_at
         ItemProgress.deadline Run.stuck_since PlanRunStatus.started_at PlanRunStatus.finished_at
     """,
     "It is a valid duration, which says no more than the deadline beside it.": """
@@ -81,7 +81,7 @@ PUBLIC = {
     """,
     "It is one of a fixed set of words.": """
         Condition.type Condition.reason Run.reason ScheduleStatus.reason Request.stale_status
-        PlanRunStatus.reason TriggerStatus.reason Failure.reason ItemFailure.reason
+        FailedRun.reason PlanRunStatus.reason TriggerStatus.reason Failure.reason ItemFailure.reason
     """,
     "It describes a certificate, which is public and may hold no secret.": """
         CertificateStatus.secret CertificateStatus.duration CertificateStatus.renew_before
