@@ -60,7 +60,7 @@ def blocking_faults(parsed_version: ParsedVersion) -> list[Fault]:
     A KUDO package has few, since KUDO let a mistake pass until it mattered.
     """
     if parsed_version.conventions.lenient:
-        finders = _capacity_faults, _import_and_rule_faults, _automation_faults
+        finders = _capacity_faults, _import_and_rule_faults, _automation_faults, _schedule_faults
         return [fault for find in finders for fault in find(parsed_version)]
     return [*declaration_faults(parsed_version), *trigger_faults(parsed_version)]
 
@@ -149,6 +149,10 @@ def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
         if recovery.limit < 1:
             yield Fault(("recovery", "limit"), "Recovery's `limit` must be at least 1.")
     yield from _automation_faults(parsed_version)
+    yield from _schedule_faults(parsed_version)
+
+
+def _schedule_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
     if parsed_version.spec.schedules:
         from kudo_py.engine.spec import schedules
 

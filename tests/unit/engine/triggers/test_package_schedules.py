@@ -40,8 +40,8 @@ def at(text):
     return datetime.fromisoformat(f"2027-{text}Z")
 
 
-def version(*declared):
-    body = operator_version(plans=PLANS)
+def version(*declared, engine="jinja"):
+    body = operator_version(plans=PLANS, engine=engine)
     body["spec"] |= {"parameters": PARAMETERS, "schedules": declared}
     return ParsedVersion(body, KINDS)
 
@@ -192,6 +192,14 @@ def test_a_mistake_in_the_package_blocks_it(change, key, message):
     (fault,) = validation.blocking_faults(version(WEEKLY, NIGHTLY | change))
     assert fault.path == ("schedules", 1, key)
     assert message in fault.message
+
+
+def test_a_go_package_reads_a_parameter_too_and_is_blocked_by_a_mistake():
+    desired = resolve(instance_with(parameters={"when": "@hourly"}), version(NIGHTLY, engine="go"))
+    (checked,) = schedules.in_effect(instance_with(), None, desired)
+    assert (checked.schedule.cron, checked.problem) == ("@hourly", "")
+    mistaken = version(NIGHTLY | {"cron": "{{ params.wen }}"}, engine="go")
+    assert "unknown parameter" in resolve(instance_with(), mistaken).message
 
 
 def test_it_is_overdue_at_its_second_time_after_a_success():
