@@ -10,6 +10,8 @@ from kudo_py.render.item_maps import with_item_maps
 if TYPE_CHECKING:  # Workers start faster and stay smaller without pydantic.
     from kudo_py.api.base import Json
 
+_OUTSIDE_A_RUN = ("name", "namespace", "params", "operator", "outputs")
+
 
 @dataclass(frozen=True)
 class TemplateSet:
@@ -62,10 +64,19 @@ class Context:
     """What Go templates get in place of `operator_name`, in a flavour."""
     typed: Mapping[str, Any] = field(default_factory=dict)
     """What Starlark and a flavour's Jinja get in place of fields that KUDO keeps as text."""
+    observed: Mapping[str, Any] | None = None
+    """What a check or a trigger gets in place of the variables of a run."""
 
     @property
     def variables(self) -> dict[str, Any]:
         """The values under the names that Jinja and Starlark templates use."""
+        variables = self._run_variables
+        if self.observed is None:
+            return variables
+        return {name: variables[name] for name in _OUTSIDE_A_RUN} | dict(self.observed)
+
+    @property
+    def _run_variables(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "namespace": self.namespace,

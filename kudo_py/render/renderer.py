@@ -10,6 +10,7 @@ from kudo_py.render.errors import RenderError, WorkerError
 from kudo_py.render.helm import CHART
 from kudo_py.render.helm.program import find_helm
 from kudo_py.render.model import Answers, Context, Manifest, Release, RenderedChart, TemplateSet
+from kudo_py.render.observed import Evaluation, everything_in
 from kudo_py.render.pool import Pool
 from kudo_py.render.process import Worker, WorkerGoneError
 from kudo_py.render.uses import Use
@@ -83,6 +84,18 @@ class Renderer:
         """Return the text of each Jinja template, or the value of its one `{{ … }}`."""
         job = _Job("text" if as_text else "value", templates, names, context)
         return [each.body for each in await self._run(job, tenant)] if names else []
+
+    async def observe(
+        self, templates: TemplateSet, name: str, context: Context, *, as_text: bool = False
+    ) -> Evaluation:
+        """Evaluate a field of a check or a trigger. Its error is returned, with what it read."""
+        try:
+            ((value, error, reads),) = await self.evaluate(
+                templates, [name], context, as_text=as_text, tenant=context.namespace
+            )
+        except RenderError as fatal:  # It has run into a limit, and left no record.
+            return Evaluation(None, str(fatal), everything_in(context.observed or {}))
+        return Evaluation(value, error, list(map(tuple, reads)))
 
     async def evaluate_condition(
         self, templates: TemplateSet, name: str, variables: dict[str, Any], *, tenant: str = ""

@@ -14,6 +14,9 @@ UseKind = Literal[
     "item",
     "argument",
     "pipe",
+    "probe",
+    "check",
+    "observed",
     "template",
     "import",
     "fail",
@@ -35,7 +38,8 @@ class Use(NamedTuple):
     """One reference in a template.
 
     `optional` is a parameter read in a way that lets it be absent. `fail` is a call of that
-    function. A `fault` is wrong in any package, and its `name` is the problem.
+    function. `observed` is a variable that only checks and triggers have, outside their fields.
+    A `fault` is wrong in any package, and its `name` is the problem.
     """
 
     kind: UseKind

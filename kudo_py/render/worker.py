@@ -18,6 +18,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -27,6 +28,7 @@ from kudo_py.render.dialects import CompiledTemplates
 from kudo_py.render.errors import RenderError
 from kudo_py.render.manifests import objects_in, sole_document
 from kudo_py.render.model import Context
+from kudo_py.render.observed import evaluate_recording
 
 _PR_SET_PDEATHSIG = 1
 _MAX_PROBLEM_LENGTH = 1000
@@ -135,7 +137,8 @@ def _objects(
         yield dialect.uses(name, context)
         return
     if request["wanted"] in ("value", "text"):
-        yield templates.evaluate(name, context, as_text=request["wanted"] == "text")
+        evaluate = partial(templates.evaluate, name, as_text=request["wanted"] == "text")
+        yield evaluate_recording(evaluate, context) if context.observed else evaluate(context)
         return
     documents = dialect.render(name, context)
     if request["wanted"] == "document":

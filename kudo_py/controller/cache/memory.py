@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from kudo_py.api.base import Json
+from kudo_py.controller.cache.automation import AutomationMemory
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.engine.status.drift import DriftState
 
@@ -24,6 +25,7 @@ class InstanceMemory:
 
     secrets: SecretMemory | None = None
     drift: DriftState | None = None
+    automation: AutomationMemory | None = None
     run_actions: tuple[str, set[Hashable]] | None = None
     """The UID of a run, and the actions that it has taken and must not repeat."""
     awaited_shard: str | None = None
@@ -49,6 +51,11 @@ class Memories:
     def forget(self, key: Key) -> None:
         """Drop the memory of an Instance that is gone, or has moved to another shard."""
         self._by_instance.pop(key, None)
+
+    def forget_observations(self) -> None:
+        """Drop what checks and triggers have seen, which another leader may outdate."""
+        for memory in self._by_instance.values():
+            memory.automation = None
 
     def forget_if_empty(self, key: Key) -> None:
         if self._by_instance.get(key) == _EMPTY:

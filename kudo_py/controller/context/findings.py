@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from kudo_py.engine.base.outcome import Retry
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status.conditions import DriftReport
+from kudo_py.engine.triggers.triggered_runs import Confirmed
 
 
 @dataclass
@@ -15,5 +16,6 @@ class ReconcileFindings:
     blocker: Blocker | None = None
     retries: list[Retry] = field(default_factory=list)
     """Faults outside any step, after which no watch will ask for another reconcile."""
+    confirmed: Confirmed = field(default_factory=Confirmed)
     is_loss_accepted: bool = False
     """Whether `accept-loss` has had its effect on the status, so that it can be removed."""

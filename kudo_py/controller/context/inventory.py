@@ -1,6 +1,7 @@
 """Compares an Instance's inventory with the cluster. It reads watches, not the server."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from kudo_py.controller.manager import Manager
 from kudo_py.controller.tenant.client import TenantClient
 from kudo_py.controller.tenant.health import check_health
 from kudo_py.engine.base.outcome import Retry
-from kudo_py.engine.objects.health import UNSEEN, HealthState
+from kudo_py.engine.objects.health import UNSEEN, Health, HealthState
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import Relation, relation_to
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -67,12 +68,10 @@ class InventoryObserver:
         """Describe the objects that are missing or not healthy."""
         found = await self.scan(entries)
         reasons = [f"{entry}: it is missing" for entry in found.missing]
-        for entry, kind, seen in found.present:
-            view = self.cluster.within(entry.namespace)
+        for present in found.present:
+            entry = present.entry
             try:
-                health = await check_health(
-                    self.manager, self.instance, view, kind, entry.name, seen, rules, for_plan=False
-                )
+                health = await self._health(present, rules)
             except ApiError as error:
                 found.unknown.append(api_errors.retry_for(error, str(entry)))
                 continue
@@ -84,12 +83,35 @@ class InventoryObserver:
         # Nor does a passing fault say anything about an object.
         return reasons + [each.message for each in found.unknown if each.forbidden or not was_ready]
 
+    async def unhealthy_names(
+        self, entries: Sequence[InventoryEntry], rules: ParsedVersion | None, before: Sequence[str]
+    ) -> list[str]:
+        """Return `Kind/name` for each object that is missing or not healthy.
+
+        One of which nothing can be said for the moment stays as it was `before`.
+        """
+        found = await self.scan(entries)
+        is_unhealthy = {entry.key: True for entry in found.missing}
+        for present in found.present:
+            with suppress(ApiError):
+                if (health := await self._health(present, rules)) != UNSEEN:
+                    is_unhealthy[present.entry.key] = health.state is not HealthState.HEALTHY
+        names = ((entry.key, f"{entry.kind}/{entry.name}") for entry in entries)
+        return sorted({name for key, name in names if is_unhealthy.get(key, name in before)})
+
     async def paused(self, entries: Iterable[InventoryEntry]) -> list[str]:
         """Describe the Deployments that are paused and the Jobs that are suspended."""
         pausable = (each for each in entries if each.kind in ("Deployment", "Job") and each.uid)
         present = await self.present(each for each in pausable if not each.finished)
         healths = ((entry, seen.health) for entry, _, seen in present)
         return [f"{entry} is {health.detail}" for entry, health in healths if health.paused]
+
+    async def _health(self, present: PresentObject, rules: ParsedVersion | None) -> Health:
+        entry, kind, seen = present
+        view = self.cluster.within(entry.namespace)
+        return await check_health(
+            self.manager, self.instance, view, kind, entry.name, seen, rules, for_plan=False
+        )
 
     async def _find(self, entries: Iterable[InventoryEntry]) -> InventoryScan:
         found = InventoryScan()

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.plan_run import PlanRun, PlanRunStatus
 from kudo_py.controller.cache.plan_runs import PLAN_RUNS, CachedPlanRun
 from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.controller.context import orphan_marker
@@ -89,6 +89,11 @@ async def delete_surplus(manager: Manager, instance: Metadata, keep: Mapping[str
         if not plan_run.metadata.deletion_timestamp:
             await manager.client.delete(_path(plan_run), uid=plan_run.metadata.uid)
             manager.caches.plan_runs.discard(plan_run)
+
+
+async def set_status(manager: Manager, plan_run: PlanRun, status: PlanRunStatus) -> None:
+    path, version = _path(plan_run), plan_run.metadata.resource_version
+    await _write(manager, plan_run, manager.client.set_status(path, status.to_json(), version))
 
 
 def _linked_instances(manager: Manager, key: Key) -> set[str]:
@@ -180,8 +185,7 @@ async def _write_status(
             seen = {"metadata": _guard(plan_run), "status": {"observedGeneration": generation}}
             await _write(manager, plan_run, manager.client.merge(f"{path}/status", seen))
     elif (status := plan_runs.status_of(plan_run, instance, now(), ahead)) != plan_run.status:
-        version = plan_run.metadata.resource_version
-        await _write(manager, plan_run, manager.client.set_status(path, status.to_json(), version))
+        await set_status(manager, plan_run, status)
 
 
 async def _write(manager: Manager, plan_run: PlanRun, request: Awaitable[Json]) -> None:

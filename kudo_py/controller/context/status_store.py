@@ -21,6 +21,7 @@ from kudo_py.engine.runs import transitions
 from kudo_py.engine.secrets.sealing import keyed_digest
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.status.checks import for_completed_revision
 from kudo_py.engine.status.conditions import DriftReport, Findings, summarise
 from kudo_py.engine.status.events import events_between
 from kudo_py.engine.triggers.deletion import needs_finalizer
@@ -72,6 +73,10 @@ class InstanceStatusStore:
             self.state.update(
                 partial(self.manager.commands.with_abandoned_output, self.key), redact
             )
+            completed, version = self.state.status.completed, self.parsed_version
+            if completed and version and completed.content == version.content:
+                # The write that completes a revision must not say `Ready` ahead of its checks.
+                self.state.update(for_completed_revision, version.spec)
             before = self.writer.stored
             self.state.update(self.values.redacted)
             self.state.update_from_instance(summarise, before, findings, now())

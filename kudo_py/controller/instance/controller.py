@@ -26,6 +26,7 @@ async def run_instance_controller(manager: Manager) -> None:
         afterwards.callback(manager.commands.drop_all)
         afterwards.callback(manager.probes.stop_all)
         afterwards.callback(manager.errors.clear_all)
+        afterwards.callback(manager.memory.forget_observations)
         tasks.create_task(manager.timers.run_forever())
         tasks.create_task(manager.caches.snapshots.sweep_forever())
         tasks.create_task(manager.caches.missing_kinds.poll_forever())

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from kudo_py.controller.context import plan_run_sync
 from kudo_py.controller.context.reconcile_context import ReconcileContext, new_context
 from kudo_py.controller.instance import (
+    automation,
     called_plans,
     certificate_renewal,
     drift_correction,
@@ -42,6 +43,7 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
         if ctx.state.as_read.deleting:
             return await _tear_down(ctx)
         desired = await _resolve_desired_state(ctx)
+        await _judge(ctx)
         if ctx.values.is_locked_out:  # Its Secret cannot be read, so nothing can render.
             renewal = await certificate_renewal.renew(ctx)
             await _write_status(ctx)
@@ -54,7 +56,6 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
         ]
         await _write_status(ctx)
         await _clean_up_requests(ctx)
-        await _start_due_run(ctx, desired)
         return worst([*outcomes, *ctx.findings.retries])
 
 
@@ -95,7 +96,7 @@ async def _load(manager: Manager, key: Key) -> ReconcileContext | None:
 
 async def _resolve_values(ctx: ReconcileContext) -> None:
     """Unseal the secret values in the status, and read or generate those not in the spec."""
-    await ctx.values.open(ctx.plan_runs)
+    await ctx.values.open(ctx.all_plan_runs)
     ctx.state.update(ctx.values.unsealed)
     ctx.store.writer.stored = ctx.state.status
     if blocker := await restoring.prepare(ctx):
@@ -139,11 +140,18 @@ async def _resolve_desired_state(ctx: ReconcileContext) -> DesiredState | Blocke
     return desired
 
 
+async def _judge(ctx: ReconcileContext) -> None:
+    """Run the probes, judge the checks, and create the PlanRuns of the triggers that are due."""
+    await automation.judge(ctx)
+
+
 async def _run_plans(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome:
     """Fire the schedules that are due, choose the next run, and advance it."""
     await volumes.sync(ctx)  # A lost volume must be known before a plan creates an empty one.
     await scheduling.fire(ctx, desired)
+    outputs = ctx.state.outputs
     outcome = await plans.run(ctx, desired)
+    await automation.judge_after_runs(ctx, outputs)
     await scheduling.requeue_for_next(ctx, desired)
     return outcome
 
@@ -174,9 +182,3 @@ async def _clean_up_requests(ctx: ReconcileContext) -> None:
     await plan_run_sync.delete_surplus(ctx.manager, instance.metadata, keep)
     if request_is_spent(ctx.state.instance):
         await ctx.store.writer.clear_request(instance.metadata.generation)
-
-
-async def _start_due_run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
-    """Start a run that waits for its time, such as recovery, or set the timer for it."""
-    if isinstance(desired, DesiredState):
-        await plans.decide_when_due(ctx, desired)

@@ -2,7 +2,6 @@
 
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.runs import clock_skew
-from kudo_py.engine.triggers import recovery
 
 
 async def correct(ctx: ReconcileContext) -> None:
@@ -13,4 +12,3 @@ async def correct(ctx: ReconcileContext) -> None:
     elif run and parsed_version and parsed_version.name != run.operator_version:
         parsed_version = None
     ctx.state.update(clock_skew.corrected, parsed_version, ctx.clock.now())
-    ctx.state.update(recovery.without_ended_incident, ctx.clock.now())

@@ -33,6 +33,7 @@ class ParsedTrigger:
     wait: timedelta
     cooldown: timedelta
     limit: int
+    when: object = None
     inputs: Json = field(default_factory=dict)
     path: Path = ()
     """Where it is in the spec. `recovery` has no expressions, and so no path."""
@@ -47,6 +48,7 @@ def triggers_of(spec: OperatorVersionSpec) -> list[ParsedTrigger]:
             wait_of(each.for_duration),
             wait_of(each.cooldown),
             each.limit,
+            each.when,
             each.inputs,
             ("triggers", index),
         )

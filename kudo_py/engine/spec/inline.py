@@ -103,6 +103,7 @@ def all_fields(spec: OperatorVersionSpec, kinds: TaskDeclarations) -> Iterator[I
         if isinstance(rule.ok, str) and rule.ok.strip():
             yield Inline(parameter_rules.ok_path(index), _in_braces(rule.ok.strip()))
         yield from starmap(Inline, texts_in(rule.message, parameter_rules.message_path(index)))
+    yield from automation_fields(spec)
     for index, patch in enumerate(spec.patches):
         yield from starmap(Inline, texts_in(patch.target.name, patch_target_path(index)))
     for name, plan in (spec.plans or {}).items():
@@ -120,6 +121,18 @@ def _step_fields(step: Step, path: Path) -> Iterator[Inline]:
         if durations.has_jinja(written):
             yield Inline((*path, field), written)
     yield from starmap(Inline, texts_in(step.args, (*path, "with")))
+
+
+def automation_fields(spec: OperatorVersionSpec) -> Iterator[Inline]:
+    """Yield the Jinja of the checks and the triggers."""
+    for index, check in enumerate(spec.checks):
+        if isinstance(check.ok, str):
+            yield Inline(("checks", index, "ok"), _in_braces(check.ok.strip()))
+        yield from starmap(Inline, texts_in(check.message, ("checks", index, "message")))
+    for index, trigger in enumerate(spec.triggers):
+        if isinstance(trigger.when, str):
+            yield Inline(("triggers", index, "when"), _in_braces(trigger.when.strip()))
+        yield from starmap(Inline, texts_in(trigger.inputs, ("triggers", index, "inputs")))
 
 
 def _health_rules(spec: OperatorVersionSpec) -> Iterator[Inline]:

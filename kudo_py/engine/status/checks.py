@@ -8,8 +8,13 @@ from kudo_py.api.automation_status import CheckState, CheckStatus, TriggerStatus
 from kudo_py.api.operator_version import OperatorVersionSpec
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
+from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.spec.automation import wait_of
 from kudo_py.engine.status.verdicts import Stopwatch, Unusable, Verdict
+
+
+def is_watched(spec: OperatorVersionSpec) -> bool:
+    return bool(spec.checks or spec.triggers or spec.recovery)
 
 
 def for_completed_revision(status: InstanceStatus, spec: OperatorVersionSpec) -> InstanceStatus:
@@ -17,8 +22,7 @@ def for_completed_revision(status: InstanceStatus, spec: OperatorVersionSpec) ->
 
     Each check has to pass again, and each trigger gets its full number of runs.
     """
-    is_watched = spec.checks or spec.triggers or spec.recovery
-    number = status.completed.number if status.completed and is_watched else 0
+    number = status.completed.number if status.completed and is_watched(spec) else 0
     if number == status.checked_revision:
         return status
     failing = {each.name: each for each in status.checks if each.state.is_failing}
@@ -60,7 +64,8 @@ def next_state(
 def with_state(
     status: InstanceStatus, name: str, state: CheckState, message: str, now: datetime
 ) -> InstanceStatus:
-    entry = CheckStatus(name=name, state=state, message=message, since=times.format_time(now))
+    since = times.format_time(now)
+    entry = CheckStatus(name=name, state=state, message=clipped(message), since=since)
     return status.replace(
         checks=tuple(entry if each.name == name else each for each in status.checks)
     )

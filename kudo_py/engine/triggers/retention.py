@@ -7,7 +7,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
-from kudo_py.engine.base.limits import MAX_FINISHED_PLAN_RUNS
+from kudo_py.engine.base.limits import MAX_FINISHED_PLAN_RUNS, MAX_FINISHED_TRIGGERED_RUNS
 from kudo_py.engine.objects.managed_fields import owners_of, path_to
 from kudo_py.engine.runs.calls import caller_of
 
@@ -20,7 +20,7 @@ def is_disposable(metadata: Json) -> bool:
 
 
 def is_made_by_hand(metadata: Json) -> bool:
-    """Return whether only `kudo`, a schedule or an imperative kubectl command wrote its spec."""
+    """Return whether only `kudo`, the controller or an imperative kubectl command wrote it."""
     if well_known.KUBECTL_LAST_APPLIED in metadata.get("annotations", {}):
         return False  # A client-side apply that changes nothing comes to own only this.
     writers = {
@@ -36,10 +36,16 @@ def surplus(disposable: Iterable[PlanRun], keep: Mapping[str, int]) -> list[Plan
     The latest success of each schedule stays in any case, as does one that a task has yet to see.
     """
     groups: dict[str, list[PlanRun]] = defaultdict(list)
+    triggered: dict[str, list[PlanRun]] = defaultdict(list)
     for each in (each for each in disposable if each.has_ended and not caller_of(each)):
         schedule = each.metadata.labels.get(well_known.SCHEDULE, "")
-        groups[schedule if schedule in keep else ""].append(each)
+        if trigger := each.metadata.labels.get(well_known.TRIGGER):
+            triggered[trigger].append(each)
+        else:
+            groups[schedule if schedule in keep else ""].append(each)
     extra: list[PlanRun] = []
+    for group in triggered.values():
+        extra += sorted(group, key=_age, reverse=True)[MAX_FINISHED_TRIGGERED_RUNS:]
     for schedule, group in groups.items():
         group.sort(key=_age, reverse=True)
         success = next((each for each in group if each.status.status is State.COMPLETE), None)

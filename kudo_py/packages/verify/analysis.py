@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.plan_steps import steps_of
+from kudo_py.engine.spec.inline import automation_fields
 from kudo_py.packages.contents import PackageContents
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import Folder
@@ -15,6 +16,7 @@ from kudo_py.packages.loading.schema import OperatorFile
 from kudo_py.packages.loading.templates import Templates, named_templates, read_templates
 from kudo_py.render import Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
+from kudo_py.render.observed import OBSERVED
 from kudo_py.render.uses import ANY, Use
 from kudo_py.tasks.rendering.template_context import template_set
 from kudo_py.tasks.simulation.simulated_outputs import recorded_names
@@ -122,9 +124,11 @@ async def analyse_templates(contents: PackageContents, renderer: Renderer) -> Te
         "args": args,
     }
     with_result = {each.name for each in parsed_version.inline_fields if each.has_result}
+    observing = {each.name for each in automation_fields(parsed_version.spec)}
     uses, syntax_errors = {}, {}
     for name in templates.files:
         own: dict[str, list[str]] = {"result": []} if name in with_result else {}
+        own |= {"observed": [*OBSERVED]} if name in observing else {}
         try:
             uses[name] = await renderer.uses(templates, name, **declared, **own)
         except RenderError as error:

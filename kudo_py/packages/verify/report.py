@@ -8,6 +8,7 @@ from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import Folder
 from kudo_py.packages.flavours.bases import BaseOpener, resolve_bases
 from kudo_py.packages.verify import (
+    automation,
     declarations,
     form_texts,
     patch_targets,
@@ -58,6 +59,7 @@ async def verify(
         *step_arguments.find_unused(analysis),
         *form_texts.warnings(contents.params, param_checks),
         *(each for each in references.find_unused(analysis) if not _shares_a_line(each, idle)),
+        *automation.unused_probes(analysis),
     ]
     # A flavour's author can do nothing about the style of a base.
     warnings = [each for each in advice if not contents.lineage.is_inherited(each)]
@@ -65,10 +67,12 @@ async def verify(
     for finding, is_error in declarations.undeclared_secrets(contents):
         (errors if is_error else warnings).append(finding)
     read = [*references.find_problems(analysis), *step_arguments.find_problems(analysis)]
+    read += automation.find_problems(analysis)
     places = {(fault.template, fault.line) for fault in read}
     # Rendering hits many of the problems that the analysis has already found.
     tried = await render_check.find_problems(analysis, renderer)
     tried += await rule_check.find_problems(analysis, renderer)
+    tried += await automation.try_without_answers(analysis, renderer)
     # A patch whose template is absent is among the errors already.
     absent = {each.template for each in contents.version.spec.patches} - {*contents.templates.texts}
     tried = [each for each in tried if each.template not in absent]

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn
 
-from jinja2 import FunctionLoader, StrictUndefined
+from jinja2 import FunctionLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment, modifies_known_mutable
 from jinja2.utils import Namespace, missing
 
@@ -16,6 +17,7 @@ from kudo_py.render.jinja.filters import FILTERS, TESTS, fail
 from kudo_py.render.jinja.imports import loaded, returning_values
 from kudo_py.render.jinja.output import BlockText, MacroOutput, gather, text, written
 from kudo_py.render.jinja.standard import adapt_filters, formattable, modulo
+from kudo_py.render.observed import PodResults, RecordingMap
 from kudo_py.render.placeholders import TemplateText, reject_reserved
 
 _MAX_POWER_BITS = 10_000
@@ -57,6 +59,7 @@ class Environment(ImmutableSandboxedEnvironment):
         self.imports = imports or {}
         self.filters = adapt_filters(self.filters) | FILTERS
         self.tests |= TESTS
+        self.tests["none"] = _is_none
         del self.globals["lipsum"], self.globals["namespace"]
         self.globals["fail"] = fail
         self.binop_table |= {"**": _power, "%": modulo}
@@ -95,7 +98,7 @@ class Environment(ImmutableSandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any, spelling: str = "") -> Any:
         if not isinstance(obj, dict):
             return _name_owner(spelling, super().getitem(loaded(obj), argument))
-        if argument in obj:
+        if argument in obj or isinstance(obj, PodResults):
             return obj[argument]
         return _name_owner(spelling, self.undefined(obj=obj, name=argument))
 
@@ -122,6 +125,14 @@ class Environment(ImmutableSandboxedEnvironment):
         return lambda *args, **kwargs: format_safely(
             *map(formattable, args), **{name: formattable(each) for name, each in kwargs.items()}
         )
+
+
+@pass_context
+def _is_none(context: Context, value: Any) -> bool:
+    """Test for none. In a check or a trigger, what does not exist must not pass as `not none`."""
+    if isinstance(value, Missing) and isinstance(context.get("checks"), RecordingMap):
+        value._fail_with_undefined_error()
+    return value is None
 
 
 def _name_owner(spelling: str, result: Any) -> Any:

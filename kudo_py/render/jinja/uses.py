@@ -11,10 +11,12 @@ from kudo_py.errors import suggest
 from kudo_py.render.jinja.advice import missing_member, undefined_name
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.snippets import VERSIONS, no_such_template, source_of
-from kudo_py.render.uses import ANY, MAPS, Use
+from kudo_py.render.observed import OBSERVED
+from kudo_py.render.uses import ANY, MAPS, Use, UseKind
 
 _JINJA_VARIABLES = ("loop", "caller", "varargs", "kwargs", "self", "super")
 _FAILURE = dict.fromkeys(("step", "reason", "message"))
+_OBSERVED_MAPS: dict[str, UseKind] = {"probes": "probe", "checks": "check"}
 _EXPRESSION_FIELD = re.compile(r"\(.*\](\.(when|forEach|need|ok)|\.spec\.until)\)")
 
 
@@ -23,8 +25,10 @@ def uses_in(name: str, environment: Environment, variables: Mapping[str, Any]) -
     tree = environment.parse(environment.files[name])
     own = _defined_in(tree)
     known = {*own, *variables, *environment.imports}
+    # Any file may be one that a check imports or includes.
+    maps = dict.fromkeys(_OBSERVED_MAPS.keys() - environment.imports.keys()) | dict(variables)
     return [
-        *_members(tree, {key: value for key, value in variables.items() if key not in own}),
+        *_members(tree, {key: value for key, value in maps.items() if key not in own}),
         *([Use("parameter", ANY, 1)] if "params" in own else ()),
         *_templates(tree, environment),
         *_imports(tree, environment, environment.imports.keys() - {*own, *variables}),
@@ -58,6 +62,8 @@ def _members(node: nodes.Node, variables: Mapping[str, Any]) -> Iterator[Use]:
             yield Use("parameter", ANY, node.lineno)
         case nodes.Name(name="inputs" | "outputs" | "item" | "args" as owner) if owner in variables:
             yield Use(MAPS[owner], ANY, node.lineno)
+        case nodes.Name(name="probes" | "checks" as owner) if owner in variables:
+            yield Use(_OBSERVED_MAPS[owner], ANY, node.lineno)
     for child in rest:
         yield from _members(child, variables)
 
@@ -65,6 +71,8 @@ def _members(node: nodes.Node, variables: Mapping[str, Any]) -> Iterator[Use]:
 def _member(owner: str, key: str, line: int, variables: Mapping[str, Any]) -> Iterator[Use]:
     if owner in MAPS:
         yield Use(MAPS[owner], key, line)
+    elif owner in _OBSERVED_MAPS:
+        yield Use(_OBSERVED_MAPS[owner], key, line)
     elif owner == "operator" and key not in variables[owner]:
         yield Use("fault", missing_member(variables[owner], key, owner), line)
     elif owner == "failure" and key not in _FAILURE:
@@ -137,8 +145,10 @@ def _undefined(
     for text in environment.files.values() if unknown else ():
         with suppress(TemplateSyntaxError):
             elsewhere |= _defined_in(environment.parse(text))
-    for each in unknown:
-        if each.name not in elsewhere:
+    for each in (each for each in unknown if each.name not in elsewhere):
+        if each.name in OBSERVED:
+            yield Use("observed", each.name, each.lineno)
+        else:
             problem = undefined_name(each.name, variables, sorted(known))
             yield Use("fault", problem, each.lineno)
 

@@ -1,0 +1,49 @@
+"""Judges each check, and records a change of its verdict."""
+
+from dataclasses import replace
+
+from kudo_py.api.automation import Check
+from kudo_py.controller.cache.automation import AutomationMemory
+from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.controller.instance.automation.expressions import Expressions
+from kudo_py.engine.status import checks
+from kudo_py.engine.status.observations import Observations
+from kudo_py.engine.status.verdicts import Stopwatch, Unusable, Verdict
+
+
+async def judge(
+    ctx: ReconcileContext,
+    expressions: Expressions,
+    memory: AutomationMemory,
+    observations: Observations,
+) -> dict[str, Verdict]:
+    """Return each check's verdict now, without its `for`."""
+    verdicts: dict[str, Verdict] = {}
+    for index, check in enumerate(expressions.parsed_version.spec.checks):
+        seen = replace(observations, checks=dict(verdicts))
+        verdict = await expressions.verdict(("checks", index, "ok"), check.ok, seen)
+        verdicts[check.name], now = verdict, ctx.clock.now()
+        stopwatch = checks.timed(memory.failing.get(check.name, Stopwatch()), verdict, now)
+        memory.failing[check.name] = stopwatch
+        stored, due = ctx.state.status.checks[index].state, checks.fails_at(check, stopwatch)
+        state = checks.next_state(stored, verdict, due, now)
+        if state is not stored:
+            message = await _message(expressions, index, check, verdict, seen)
+            ctx.state.update(checks.with_state, check.name, state, message, now)
+        elif due and not state.is_failing:
+            ctx.clock.requeue_at(due)
+    return verdicts
+
+
+async def _message(
+    expressions: Expressions, index: int, check: Check, verdict: Verdict, seen: Observations
+) -> str:
+    subject = f'Check "{check.name}"'
+    if isinstance(verdict, Unusable):
+        return f"{subject} cannot be evaluated. {verdict.message}"
+    if verdict:
+        return ""
+    text = check.message and await expressions.message(("checks", index, "message"), seen)
+    if isinstance(text, Unusable):
+        return f"{subject} has failed, and its message cannot be rendered. {text.message}"
+    return text or f"{subject} has failed."

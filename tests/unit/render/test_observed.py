@@ -1,0 +1,87 @@
+"""What the fields of checks and triggers see, and what is recorded of their reads."""
+
+from functools import partial
+
+import pytest
+
+from kudo_py.engine.probes.results import NOT_ASKED, ProbeResult, ProbeResults, Result
+from kudo_py.engine.status.observations import Observations
+from kudo_py.engine.status.verdicts import Unusable
+from kudo_py.render.jinja import JinjaTemplates
+from kudo_py.render.model import Context
+from kudo_py.render.observed import evaluate_recording
+
+
+def seen(first="primary", second=NOT_ASKED):
+    pods = {"db-0": Result({"role": first}), "db-1": second}
+    checks = {"up": True, "late": None, "broken": Unusable("It raised.")}
+    return Observations(ProbeResults({"state": ProbeResult(pods)}), {"primary": "db-0"}, (), checks)
+
+
+def evaluate(expression):
+    templates = JinjaTemplates({"(ok)": f"{{{{ {expression} }}}}"})
+    context = Context("db", "", {}, None, "", "", "", "", "", "", 0, observed=seen().variables)
+    return evaluate_recording(partial(templates.evaluate, "(ok)", as_text=False), context)
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("probes.state[outputs.primary].role", "primary"),
+        ("probes.state['gone'] is none", True),
+        ("probes.state[none] is none", True),
+        ("'gone' in probes.state", False),
+        ("checks.up or checks.late", True),
+    ],
+)
+def test_a_value_that_does_not_rest_on_an_unasked_pod(expression, value):
+    evaluation = evaluate(expression)
+    assert (evaluation.value, evaluation.error) == (value, "")
+    assert not seen().lacks(evaluation.reads)
+    assert seen().digest_at(evaluation.reads) == seen(second=Result(1)).digest_at(evaluation.reads)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "probes.state['db-1']",
+        "probes.state.get('db-1')",
+        "probes.state.values() | select | list",
+        "probes.state | dictsort",
+        "probes.state | items | list",
+        "probes.state | length",
+        "probes.state == {}",
+        "dict(probes.state)",
+        "dict(**probes.state)",
+        "probes | to_json",
+        "checks.late",
+        "checks.values() | list",
+    ],
+)
+def test_every_way_to_read_what_is_unknown_is_noticed(expression):
+    evaluation = evaluate(expression)
+    assert (evaluation.error, seen().lacks(evaluation.reads)) == ("", True)
+
+
+def test_a_change_in_what_was_read_outdates_the_value():
+    reads = evaluate("probes.state[outputs.primary].role").reads
+    assert seen().digest_at(reads) != seen("standby").digest_at(reads)
+
+
+def test_a_check_that_raised_is_not_false():
+    assert seen().error_in(evaluate("not checks.broken").reads)
+    assert not seen().error_in(evaluate("not checks.up").reads)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "probes.typo is not none",
+        "probes.state['gone'].role is not none",
+        "probes.state[outputs.unset] is none",
+        "probes.state.values() | map(attribute='role') | reject('none') | list",
+        "plan",
+    ],
+)
+def test_what_does_not_exist_raises(expression):
+    assert evaluate(expression).error
