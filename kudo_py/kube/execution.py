@@ -59,7 +59,7 @@ class Command:
     streaming: Streaming | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class Transcript:
     """The output of a command so far. Only the end of each stream is kept."""
 
