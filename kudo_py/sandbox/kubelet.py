@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 from kudo_py.api.base import Json
 from kudo_py.kube import ApiError, Change, Client, Kind, follow
-from kudo_py.kube.kinds import CLAIM, CRD, POD, STORAGE_CLASS, api_path
+from kudo_py.kube.kinds import CLAIM, CRD, NODE, POD, STORAGE_CLASS, api_path
 from kudo_py.sandbox import pods, volumes
-from kudo_py.sandbox.node_object import NODE, NODE_NAME, node_object
+from kudo_py.sandbox.node_object import NODE_NAME, node_object
 from kudo_py.sandbox.scripts.resource import SCRIPT, definition
 from kudo_py.sandbox.scripts.state import NodeState
 

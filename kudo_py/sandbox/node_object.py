@@ -1,12 +1,10 @@
 """The Node that the simulated node registers."""
 
 from kudo_py.api.base import Json
-from kudo_py.kube import Kind
 from kudo_py.sandbox.download import KUBERNETES_VERSION
 from kudo_py.sandbox.flags import LOOPBACK
 
 NODE_NAME = "simulated-node"
-NODE = Kind("v1", "Node", "nodes", namespaced=False)
 
 _CAPACITY = {"cpu": "100k", "memory": "1Pi", "ephemeral-storage": "1Pi", "pods": "100k"}
 

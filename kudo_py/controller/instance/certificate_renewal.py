@@ -32,7 +32,7 @@ _ANNOTATIONS = (well_known.PLAN, well_known.PHASE, well_known.STEP, well_known.R
 async def renew(ctx: ReconcileContext) -> Outcome:
     """Renew what is due, and set the timer for the rest. If nothing is, it makes no request."""
     _forget_unused(ctx)
-    if not ctx.state.status.certificates or ctx.state.as_read.spec.suspend:
+    if not ctx.state.status.certificates:
         return Done()
     outcomes = [await _check_authority(ctx)]
     for record in ctx.state.status.certificates:
@@ -59,7 +59,7 @@ def _forget_unused(ctx: ReconcileContext) -> None:
 async def _check_authority(ctx: ReconcileContext) -> Outcome:
     """Report at once that the authority is gone or replaced, and not only at the next renewal."""
     entry = ctx.state.inventory.get(certificates.authority_ref(ctx.state.metadata.name).key)
-    if entry is None:
+    if entry is None or ctx.state.as_read.spec.suspend:
         return Done()
     seen = await ctx.cluster.get_cached(SECRET, entry.name)
     if seen and not seen.gone and seen.uid == entry.uid:
@@ -92,6 +92,8 @@ async def _renew_or_report(ctx: ReconcileContext, record: CertificateStatus) -> 
 
 
 async def _renew(ctx: ReconcileContext, record: CertificateStatus) -> Outcome:
+    if ctx.state.as_read.spec.suspend:
+        return Blocked(_NOT_RENEWED, "the Instance is suspended. Set its spec.suspend to false.")
     live = await ctx.cluster.read(SECRET, record.secret)
     present = authority.key_pair_in(live)
     altered = Failed(

@@ -168,11 +168,15 @@ def dependency_hash(status: InstanceStatus, ref: ObjectRef, rendered: Json | Non
 def in_use(
     status: InstanceStatus, inventory: Mapping[tuple[str, str, str], InventoryEntry]
 ) -> tuple[CertificateStatus, ...]:
-    """Return the records whose Secret has not been deleted by a plan, pruned or rolled back."""
+    """Return the records whose Secret has not been deleted by a plan, pruned or rolled back.
+
+    A run that has deleted one may yet issue it again, which then counts as a renewal.
+    """
+    is_running = any(not run.status.terminal for run in status.runs)
 
     def is_wanted(record: CertificateStatus) -> bool:
         entry = inventory.get(secret_ref(record.secret).key)
-        return entry is not None and not (entry.deleted or entry.obsolete)
+        return entry is not None and not entry.obsolete and (is_running or not entry.deleted)
 
     return tuple(filter(is_wanted, status.certificates))
 

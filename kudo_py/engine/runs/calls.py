@@ -68,7 +68,7 @@ def _awaited(status: InstanceStatus) -> Iterator[ObjectRef]:
     for step in (step for plan in plans for _, _, step in steps_of(plan)):
         if step.status and step.status.terminal:
             continue
-        items = (item for item in step.items or () if not item.done)
+        items = (item for item in step.items or () if not (item.done or item.failure))
         for task in (*step.tasks, *(task for item in items for task in item.tasks)):
             yield from (
                 ref for ref in task.awaiting if ref.api_version == API_VERSION and not ref.namespace

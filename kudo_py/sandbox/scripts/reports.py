@@ -15,10 +15,10 @@ from aiohttp import web
 
 from kudo_py.errors import KudoError
 from kudo_py.kube import Client
-from kudo_py.kube.kinds import api_path
+from kudo_py.kube.kinds import NODE, api_path
 from kudo_py.kube.watch import list_all
 from kudo_py.sandbox.flags import LOOPBACK
-from kudo_py.sandbox.node_object import NODE, NODE_NAME
+from kudo_py.sandbox.node_object import NODE_NAME
 from kudo_py.sandbox.scripts.resource import SCRIPT, revision_of
 from kudo_py.sandbox.scripts.state import NodeState, Report
 

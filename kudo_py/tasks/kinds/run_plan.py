@@ -66,7 +66,12 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     name, instance = (ref.name for ref in ctx.progress.awaiting)
     plan_run = await ctx.cluster.wait_for(_PLAN_RUNS, name, KIND.name, _if_ended)
     if isinstance(plan_run, Waiting):
-        return await _why_deadlocked(ctx, instance, watch=True) or plan_run
+        # A parent does not check before it waits for its child, so the child keeps checking.
+        is_child = any(
+            each["kind"] == Instance.KIND for each in ctx.state.metadata.owner_references
+        )
+        deadlock = await _why_deadlocked(ctx, instance, watch=True) if is_child else None
+        return deadlock or plan_run
     if plan_run is None:
         problem = f'PlanRun {name} was deleted before Instance "{instance}" was seen to finish it.'
         return Failed(_FAILED, f"{problem} Check what it has done, and retry.", final=True)
@@ -97,7 +102,8 @@ async def _render(task: Task, step: StepRendering) -> tuple[PlanRunSpec, str]:
     """Return what the PlanRun asks for, and the name of the output."""
     spec, inputs = await step.render_spec(task), await step.field_value(task, "inputs")
     instance, plan, output = (spec.get(key, "").strip() for key in ("instance", "plan", "output"))
-    return PlanRunSpec(instance=instance, plan=plan, inputs=inputs or {}), output
+    given = {name: value for name, value in (inputs or {}).items() if value is not None}
+    return PlanRunSpec(instance=instance, plan=plan, inputs=given), output
 
 
 async def _why_invalid(task: Task, ctx: TaskContext) -> Failed | None:

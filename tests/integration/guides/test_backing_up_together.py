@@ -40,27 +40,32 @@ def test_every_run_backs_up_both_under_one_name(page, space):
     space.wait_ready("shop")
 
 
-def test_one_backup_can_fail_or_outlast_the_run(page, space):
+def waiting_backup(space, name):
+    """The name of the PlanRun for `catalog`, once `orders` has completed its own."""
+    space.wait_status(
+        lambda got: got.run.inputs.get("name") == name and not got.active_run, "orders"
+    )
+    space.cluster.settle()
+
+    def is_it(run):
+        return (run["spec"]["instance"], run["spec"].get("inputs")) == ("catalog", {"name": name})
+
+    return space.wait_for("PlanRun", "", is_it)["metadata"]["name"]
+
+
+def test_a_retry_repeats_only_what_failed_and_cancelling_stops_the_backups(page, space):
     suspend(space, "catalog")
     page.run(f"{BACK_UP} -p name=half")
-    space.wait_for(
-        "PlanRun",
-        "shop-orders",
-        lambda run: (
-            run["spec"]["inputs"] == {"name": "half"}
-            and run.get("status", {}).get("status") == "COMPLETE"
-        ),
-    )
-    assert space.status("shop").active_run
-    space.patch("PlanRun", "shop-catalog", {"spec": {"cancel": True}})
+    space.patch("PlanRun", waiting_backup(space, "half"), {"spec": {"cancel": True}})
     assert space.wait_status(lambda got: not got.active_run, "shop").run.status == "FATAL_ERROR"
     assert backups(space) == {"orders": "half", "catalog": "before-sale"}
-    page.run("kudo plan retry --instance shop --wait", "...\nError: ...shop-catalog...")
-
-    page.run(f"{BACK_UP} -p name=late")
-    space.wait_reason("Suspended", "shop-catalog")
-    page.run("kudo plan cancel --instance shop")
-    space.wait_status(lambda got: not got.active_run, "shop")
     suspend(space, "catalog", False)
-    assert space.wait_plan_run("shop-catalog").status == "COMPLETE"
-    assert backups(space)["catalog"] == "late"
+    runs = space.status("orders").run.number
+    page.run("kudo plan retry --instance shop --wait")
+    assert backups(space)["catalog"] == "half" and space.status("orders").run.number == runs
+
+    suspend(space, "catalog")
+    page.run(f"{BACK_UP} -p name=late")
+    late = waiting_backup(space, "late")
+    page.run("kudo plan cancel --instance shop")
+    assert space.wait_plan_run(late).reason == "Cancelled"

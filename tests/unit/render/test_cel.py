@@ -48,3 +48,20 @@ def test_an_endless_expression_is_stopped():
 
     with pytest.raises(RenderError, match="limit"):
         asyncio.run(evaluate_condition())
+
+
+def value_of(source):
+    name = "(tasks[0].spec.value)"
+    return Conditions({name: source}).evaluate_value(name, {"self": {"b": [1], "a": None}})
+
+
+def test_a_value_is_json_or_says_what_is_missing():
+    assert value_of("[self, 1.5]")[0] == [{"a": None, "b": [1]}, 1.5]
+    assert value_of("self.c") == (None, 'there is no field "c" yet')
+    assert value_of("self.b[1]") == (None, "a list is too short as yet")
+
+
+@pytest.mark.parametrize("source", ["b'a'", "{1: 2}", "1.0 / 0.0", "[self.?c]", "duration('1m')"])
+def test_a_value_that_json_cannot_hold_is_refused(source):
+    with pytest.raises(RenderError, match="not JSON"):
+        value_of(source)

@@ -1,6 +1,5 @@
 """Checks and renders the fields of an Exec task."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -11,11 +10,10 @@ from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
 from kudo_py.engine.spec import outputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.validation import LABEL_VALUE
+from kudo_py.tasks import object_fields
 from kudo_py.tasks.rendering import step_settings
 from kudo_py.tasks.rendering.steps import StepRendering
 
-_LABEL_KEY = re.compile(r"([-a-z0-9.]{1,253}/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 _DEFAULT_EVERY = "2s"
 _MIN_EVERY = timedelta(milliseconds=500)
 _TOO_OFTEN = 'is too short. The least is "500ms".'
@@ -40,9 +38,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
         yield "needs either `pod`, a pod's name, or `selector`, a map of labels."
     if not spec.command:
         yield "has no `command`. List the program and its arguments."
-    for key in spec.selector or ():
-        if not _LABEL_KEY.fullmatch(key):
-            yield f'has "{key}" in its `selector`, which cannot be the key of a label.'
+    yield from object_fields.label_key_problems(spec.selector)
     if spec.every and not spec.until:
         yield "has `every` and no `until`, so its command runs only once. Add one, or remove it."
     elif durations.is_misspelt(spec.every):
@@ -69,9 +65,8 @@ async def render(task: Task, step: StepRendering) -> RenderedSpec:
 def problem_with(rendered: RenderedSpec) -> str:
     if rendered.selector is None and not OBJECT_NAME.fullmatch(rendered.pod):
         return f'"{rendered.pod}" cannot be the name of a pod.'
-    for key, value in (rendered.selector or {}).items():
-        if not LABEL_VALUE.fullmatch(value):  # Or it could add terms to the selector.
-            return f'"{value}" cannot be a value of the label {key}.'
+    if problem := object_fields.why_not_label_values(rendered.selector):
+        return problem
     if rendered.output and not outputs.is_name(rendered.output):
         return f'"{rendered.output}" {outputs.NOT_A_NAME}'
     if any("\0" in argument for argument in rendered.command):

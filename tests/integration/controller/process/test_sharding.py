@@ -328,3 +328,20 @@ def test_with_the_default_stopped_shards_serve_and_one_run_by_hand_refuses(clust
     by_hand.start(until="still leads")
     assert by_hand.wait() == 255
     assert "deployment/kudo-controller-blue" in by_hand.log[-1]
+
+
+def test_a_task_runs_and_cancels_a_plan_on_another_shard(space, shards):
+    call = {"name": "call", "kind": "RunPlan", "spec": {"instance": "store", "plan": "{{ item }}"}}
+    calls = {"name": "calls", "tasks": ["call"], "forEach": ["deploy", "stay"]}
+    plans = {"deploy": plan("done"), "stay": plan("never"), "call": plan(calls)}
+    space.apply(operator_version({}, plans, tasks=[call]))
+    space.apply(labelled(instance(), BLUE), labelled(instance("store"), GREEN))
+    space.wait_ready("store")
+    space.apply(plan_run("call"))
+
+    staying = space.wait_status(lambda got: got.run.plan == "stay", "store").run.plan_run
+    move(space, DEFAULT)
+    assert space.wait_plan_run(staying, lambda run: not run.spec.cancel).status == "IN_PROGRESS"
+    space.patch("PlanRun", "run", {"spec": {"cancel": True}})
+    assert space.wait_plan_run(staying).reason == "Cancelled"
+    assert len(space.names("PlanRun")) == 3
