@@ -81,6 +81,7 @@ nav:
           - reference/instances.md
           - reference/plan-runs.md
           - reference/health.md
+          - reference/triggers.md
           - reference/drift.md
           - reference/secrets.md
           - reference/outputs.md

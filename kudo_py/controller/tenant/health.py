@@ -24,6 +24,7 @@ from kudo_py.tasks.cluster import Cluster
 
 # Every new workload lacks pods for a moment, which is not worth a watch of events.
 _TIME_TO_CREATE_A_POD = timedelta(seconds=3)
+_SCALED_AWAY = Health(HealthState.WAITING, "it was scaled to zero, though not by its template")
 
 
 async def check_health(
@@ -67,6 +68,9 @@ class _HealthChecks:
     async def _built_in(self, kind: Kind, name: str, seen: Observed, *, for_plan: bool) -> Health:
         if seen.health == UNREPORTED:
             return await self._without_status(kind, seen, for_plan=for_plan)
+        # A plan may go on, since it may be what starts the pods again, or want them stopped.
+        if seen.is_scaled_away and not (for_plan or await self._scales_from_zero(kind, name)):
+            return _SCALED_AWAY
         if seen.health == HEALTHY and seen.canaries:
             return await self._of_canaries(name, seen)
         # Such a claim binds only once a pod uses it, and that pod may be in a later step.
@@ -75,6 +79,12 @@ class _HealthChecks:
         ):
             return HEALTHY
         return seen.health
+
+    async def _scales_from_zero(self, kind: Kind, name: str) -> bool:
+        workload = self.namespace, kind.group, kind.name, name
+        autoscalers = self.manager.caches.autoscalers
+        found = await autoscalers.for_workload(workload, self._key, rediscover=False)
+        return any(each.scales_from_zero for each in found)
 
     async def _without_status(self, kind: Kind, seen: Observed, *, for_plan: bool) -> Health:
         objects = self.manager.caches.objects

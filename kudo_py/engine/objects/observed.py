@@ -25,7 +25,7 @@ from kudo_py.engine.objects.pods import (
     workload_of,
 )
 from kudo_py.engine.objects.references import references_of
-from kudo_py.engine.objects.workloads import Rollout, lacks_pods, rollout_of
+from kudo_py.engine.objects.workloads import Rollout, is_scaled_away, lacks_pods, rollout_of
 
 GRACE = timedelta(seconds=20)
 """How long to wait for the first status of a custom resource whose CRD declares one."""
@@ -78,6 +78,8 @@ class Observed:
     finalizers: tuple[str, ...] = ()
     lacks_pods: bool = False
     """Whether a StatefulSet, DaemonSet or Job lacks a pod that its controller should create."""
+    is_scaled_away: bool = False
+    """Whether someone else has scaled a workload to zero."""
     secrets: tuple[str, ...] = ()
     """The Secrets that a pod reads, if its `trouble` quotes a termination message."""
     created: datetime = field(default=_LONG_AGO, compare=False)
@@ -126,6 +128,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         checkpoint=notes.get(well_known.CHECKPOINT, ""),
         finalizers=tuple(metadata.get("finalizers", ())),
         lacks_pods=lacks_pods(body),
+        is_scaled_away=is_scaled_away(body),
         secrets=_secrets_of(body) if trouble != without_termination_message(trouble) else (),
         created=times.parse_time(created),
         changed=times.parse_time(last_written(metadata, created)),

@@ -3,12 +3,15 @@
 import re
 from dataclasses import dataclass
 
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.objects.health import has_finished
 from kudo_py.engine.objects.kinds import group_kind
+from kudo_py.engine.objects.managed_fields import our_fields, owners_of, path_to
 
 _PREAMBLE = re.compile(r'.*(?<![\w.])(?=[\w.]+ "[^"]*" is (?:forbidden|invalid): )', re.DOTALL)
 _POD_NAME = re.compile(r'^[Pp]ods? "[^"]*"')
+_SCALABLE = (("apps", "Deployment"), ("apps", "ReplicaSet"), ("apps", "StatefulSet"))
 _MAX_PODS = 1000
 _COMBINED = "(combined from similar events): "
 
@@ -39,6 +42,18 @@ def lacks_pods(body: Json) -> bool:
     # Without `completions`, no pod starts after the first has succeeded.
     left = spec.get("completions", 0 if succeeded else at_once) - succeeded
     return bool(status.get("active", 0) < min(at_once, left))
+
+
+def is_scaled_away(body: Json) -> bool:
+    """Return whether someone else has set the replicas of a workload to zero."""
+    if group_kind(body) not in _SCALABLE or body["spec"]["replicas"]:
+        return False
+    metadata = body["metadata"]
+    owners = owners_of(metadata, path_to("spec", "replicas"))
+    managers = {(each["manager"], each.get("subresource")) for each in owners}
+    if our_fields(metadata) is None:  # KUDO applied it, and its template may have the zero.
+        return any(subresource == "scale" for _, subresource in managers)
+    return (well_known.FIELD_MANAGER, None) not in managers
 
 
 def create_error_in(message: str) -> str:

@@ -13,6 +13,7 @@ from kudo_py.cli.commands.plan.runs import fetch_plan_runs
 from kudo_py.cli.output.formats import format_data
 from kudo_py.cli.output.plan_tree import instance_node
 from kudo_py.cli.output.text import Node, format_tree, say, warn
+from kudo_py.views.automation import check_lines, trigger_lines
 from kudo_py.views.plans import plan_tree
 from kudo_py.views.readiness import status_notice
 from kudo_py.views.runs import queued_runs
@@ -40,7 +41,7 @@ async def status(
 ) -> None:
     """Show the running or latest plan, step by step.
 
-    It then lists the queued PlanRuns, the schedules and the Instance's outputs.
+    It then lists the queued PlanRuns, the checks, triggers and schedules, and the outputs.
     Times are in UTC. With -o, it prints the Instance's whole status, and does not wait.
     """
     if wait_time is not None and not wait:
@@ -73,10 +74,12 @@ async def _show_status(cluster: ClusterClient, instance: Instance) -> None:
         say("Queued:")
         for place, each in enumerate(queue, 1):
             say(f"  {place}. {each.plan} ({each.origin})")
-    if lines := schedule_lines(instance):
-        say("Schedules:")
-        for line in lines:
-            say(f"  {line}")
+    sections = {"Checks": check_lines, "Triggers": trigger_lines, "Schedules": schedule_lines}
+    for title, lines_of in sections.items():
+        if lines := lines_of(instance):
+            say(f"{title}:")
+            for line in lines:
+                say(f"  {line}")
     if outputs := instance.status.outputs:
         say("Outputs:")
         for key, value in outputs.items():

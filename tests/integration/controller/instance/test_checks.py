@@ -1,8 +1,18 @@
 """Checks, and what they make of `Ready`."""
 
+import re
+
 from kudo_py.api.automation_status import CheckState
-from tests.support.automation import PRIMARY, answer, install, wait_ready_reason, watched
-from tests.support.manifests import FAIL, POD_STATE, instance
+from tests.support.automation import (
+    PRIMARY,
+    SIZE,
+    WRITABLE,
+    answer,
+    install,
+    wait_ready_reason,
+    watched,
+)
+from tests.support.manifests import FAIL, POD_STATE, instance, operator_version, workload
 from tests.support.scripts import count, script, wait_calls
 
 
@@ -82,3 +92,23 @@ def test_a_new_revision_is_not_ready_until_its_checks_pass_again(space):
     space.apply(instance(size=2))
     assert wait_ready_reason(space, "CheckPending").completed.number == 2
     wait_calls(space, asked + 1, command="state")  # Though the next poll is an hour away.
+
+
+def test_plan_status_shows_checks_and_triggers(space, kudo):
+    trigger = {"name": "lost", "when": "not checks.writable", "plan": "mend", "cooldown": "1h"}
+    install(space, checks=[WRITABLE | {"message": "No writes."}], triggers=[trigger])
+    answer(space, role="standby")
+    space.wait_status(lambda got: got.triggers and got.triggers["lost"].runs)
+    shown = "\n".join(kudo("plan status --instance db"))
+    assert re.search(r"Checks:\n  writable: Failed since \S+ No writes.", shown)
+    assert re.search(r"Triggers:\n  lost: last fired at .* not helped: 1.", shown)
+
+
+def test_only_its_template_may_scale_a_ready_workload_to_zero(space):
+    server = workload("StatefulSet", spec="replicas: {{ params.size }}")
+    space.apply(operator_version({"server": server}, None, [SIZE], drift="report"), instance())
+    space.wait_ready()
+    space.patch("StatefulSet", "db", {"spec": {"replicas": 0}}, "scale")
+    space.wait_message("StatefulSet db: it was scaled to zero")
+    space.apply(instance(size=0))
+    space.wait_ready()
