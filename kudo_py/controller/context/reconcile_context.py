@@ -28,7 +28,6 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import DriftReport
 from kudo_py.engine.triggers import run_controls
-from kudo_py.engine.triggers.triggered_runs import without_unconfirmed
 from kudo_py.tasks.context import InstanceContext
 from kudo_py.tasks.state import InstanceState
 
@@ -49,11 +48,6 @@ class ReconcileContext(InstanceContext):
 
     @property
     def plan_runs(self) -> list[PlanRun]:
-        """The PlanRuns, except the queued ones of triggers that are not known to hold now."""
-        return without_unconfirmed(self.all_plan_runs, self.state.status, self.findings.confirmed)
-
-    @property
-    def all_plan_runs(self) -> list[PlanRun]:
         return plan_run_sync.plan_runs_of(self.manager, self.state.metadata)
 
     def is_overtaken(self, run: Run) -> bool:

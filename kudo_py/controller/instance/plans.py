@@ -134,4 +134,5 @@ async def _decision_inputs(
         installed=await target_of(status.completed) if needs_installed else None,
         pinned=list(filter(None, pinned)),
         plan_runs=ctx.plan_runs,
+        confirmed=ctx.findings.confirmed,
     )

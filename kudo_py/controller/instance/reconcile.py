@@ -96,7 +96,7 @@ async def _load(manager: Manager, key: Key) -> ReconcileContext | None:
 
 async def _resolve_values(ctx: ReconcileContext) -> None:
     """Unseal the secret values in the status, and read or generate those not in the spec."""
-    await ctx.values.open(ctx.all_plan_runs)
+    await ctx.values.open(ctx.plan_runs)
     ctx.state.update(ctx.values.unsealed)
     ctx.store.writer.stored = ctx.state.status
     if blocker := await restoring.prepare(ctx):

@@ -13,6 +13,15 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 
 
 @dataclass(frozen=True)
+class Confirmed:
+    """The queued PlanRuns whose triggers have been found to hold."""
+
+    uids: frozenset[str] = frozenset()
+    after: frozenset[int] = frozenset()
+    """The ended runs that the evidence is newer than. See `triggered_runs.disturbances`."""
+
+
+@dataclass(frozen=True)
 class DecisionInputs:
     """What a decision knows besides the Instance itself."""
 
@@ -27,6 +36,7 @@ class DecisionInputs:
     pinned: Sequence[DesiredState] = ()
     """The revisions that the active runs carry."""
     plan_runs: Sequence[PlanRun] = ()
+    confirmed: Confirmed = field(default_factory=Confirmed)
     still_running: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The Jobs and commands that must stop before a cancelled run ends, by the run's UID."""
     health_is_current: bool = False

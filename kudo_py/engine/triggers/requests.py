@@ -1,4 +1,4 @@
-"""Proposes the runs that people and schedules ask for, in `spec.planExecution` or by PlanRuns."""
+"""Proposes the runs that people, schedules and triggers ask for."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import origins, plan_execution, transitions
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState
-from kudo_py.engine.triggers import plan_runs
+from kudo_py.engine.triggers import plan_runs, triggered_runs
 from kudo_py.engine.triggers.proposals import DecisionInputs, Proposal
 
 
@@ -33,7 +33,8 @@ def proposals(
         request = RunRequest(asked.plan_name, Cause.REQUEST, asked.uid)
         yield Proposal(request, target, plan_execution.record_request(status, asked))
     oldest: dict[str, PlanRun] = {}
-    for each in plan_runs.waiting(status, inputs.plan_runs):
+    queue = triggered_runs.without_unconfirmed(inputs.plan_runs, status, inputs.confirmed)
+    for each in plan_runs.waiting(status, queue):
         oldest.setdefault(each.spec.plan, each)
     for plan, plan_run in oldest.items():
         if target := target_of(plan):
@@ -78,7 +79,7 @@ def _cause_of(plan_run: PlanRun) -> Cause:
     trigger = plan_run.metadata.labels.get(well_known.TRIGGER)
     if trigger is None:
         return Cause.REQUEST
-    return Cause.RECOVERY if trigger == "recovery" else Cause.TRIGGER
+    return Cause.RECOVERY if trigger == well_known.RECOVERY_TRIGGER else Cause.TRIGGER
 
 
 def _as_retry(

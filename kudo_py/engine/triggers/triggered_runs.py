@@ -6,7 +6,6 @@ exists. So a firing that is decided again after a crash finds its own PlanRun.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 
@@ -22,23 +21,16 @@ from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.condition_builder import build_conditions, not_ready
 from kudo_py.engine.objects.ownership import instance_label, owner_reference
+from kudo_py.engine.runs.transitions import PREEMPTED
 from kudo_py.engine.spec.automation import ParsedTrigger
 from kudo_py.engine.triggers import plan_runs
 from kudo_py.engine.triggers.firing import Activity
+from kudo_py.engine.triggers.proposals import Confirmed
 
 WITHDRAWN = "Withdrawn"
 
 _MAX_NAME_LENGTH = 63
 _NAME_END = re.compile(r".*-([0-9]{1,18})-([0-9a-f]{5})")
-
-
-@dataclass(frozen=True)
-class Confirmed:
-    """The queued PlanRuns whose triggers have been found to hold."""
-
-    uids: frozenset[str] = frozenset()
-    after: frozenset[int] = frozenset()
-    """The `disturbances` that the evidence for that has seen."""
 
 
 def disturbances(status: InstanceStatus) -> frozenset[int]:
@@ -49,7 +41,7 @@ def disturbances(status: InstanceStatus) -> frozenset[int]:
     return frozenset(
         run.number
         for run in status.runs
-        if run.status.terminal and run.reason != "Preempted"
+        if run.status.terminal and run.reason != PREEMPTED
         if run.concurrency != "shared" or run.cause in (Cause.TRIGGER, Cause.RECOVERY)
     )
 
@@ -57,7 +49,10 @@ def disturbances(status: InstanceStatus) -> frozenset[int]:
 def without_unconfirmed(
     queue: Sequence[PlanRun], status: InstanceStatus, confirmed: Confirmed
 ) -> list[PlanRun]:
-    """Leave out the triggered PlanRuns that must not start on what is known now."""
+    """Leave out the triggered PlanRuns that must not start on what is known now.
+
+    `status` must have the runs that this very decision has ended.
+    """
     held = {each.metadata.uid for each in queued(queue, status)}
     if held and disturbances(status) <= confirmed.after:
         held -= confirmed.uids

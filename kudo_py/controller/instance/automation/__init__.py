@@ -18,7 +18,8 @@ from kudo_py.engine.status.checks import for_completed_revision, is_watched
 from kudo_py.engine.status.conditions import NOT_READY
 from kudo_py.engine.status.observations import Observations
 from kudo_py.engine.status.verdicts import Stopwatch
-from kudo_py.engine.triggers.triggered_runs import Confirmed, disturbances
+from kudo_py.engine.triggers.proposals import Confirmed
+from kudo_py.engine.triggers.triggered_runs import disturbances
 
 
 async def judge(ctx: ReconcileContext) -> None:

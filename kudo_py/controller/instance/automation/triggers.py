@@ -43,7 +43,7 @@ async def judge(
 
 async def withdraw_strays(ctx: ReconcileContext, triggers: Collection[str]) -> None:
     """Withdraw the queued PlanRuns that none of these triggers has made for this Instance."""
-    for each in triggered_runs.queued(ctx.all_plan_runs, ctx.state.status):
+    for each in triggered_runs.queued(ctx.plan_runs, ctx.state.status):
         trigger = each.metadata.labels[well_known.TRIGGER]
         if not triggered_runs.owned_by(trigger, ctx.state.metadata, [each]):
             await _withdraw(ctx, each, "it is a copy, from before a restore or a reinstall.")
@@ -161,7 +161,7 @@ class _Trigger:
 
     def _own_plan_runs(self) -> list[PlanRun]:
         ctx = self.ctx
-        return triggered_runs.owned_by(self.trigger.name, ctx.state.metadata, ctx.all_plan_runs)
+        return triggered_runs.owned_by(self.trigger.name, ctx.state.metadata, ctx.plan_runs)
 
     @property
     def _entry(self) -> TriggerStatus:

@@ -179,7 +179,7 @@ def test_recovery_runs_after_a_while_and_only_so_often(cluster, space, clock):
         space.wait_status(lambda status: status.condition("Ready").status == "False")
 
     def wait_runs(count):
-        return space.wait_status(lambda got: len(got.runs) == count and not got.active_run)
+        return space.wait_status(lambda got: len(got.runs) == count and not got.recovery.plan_run)
 
     fall_ill()
     clock.advance(minutes=4)

@@ -10,6 +10,7 @@ from kudo_py.api.automation import Check
 from kudo_py.api.automation_status import CheckState, TriggerStatus
 from kudo_py.api.base import Metadata
 from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.runs import Cause
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.spec.automation import ParsedTrigger
@@ -17,7 +18,9 @@ from kudo_py.engine.status import checks
 from kudo_py.engine.status.verdicts import Stopwatch, Unusable
 from kudo_py.engine.triggers import firing, triggered_runs
 from kudo_py.engine.triggers.firing import Action, Activity
-from tests.unit.engine.scenario import START, installed
+from kudo_py.engine.triggers.proposals import Confirmed
+from tests.support.manifests import plan
+from tests.unit.engine.scenario import START, Scenario, installed
 
 SECOND = timedelta(seconds=1)
 TRIGGER = ParsedTrigger("lost", "repair", wait=3 * SECOND, cooldown=5 * SECOND, limit=2)
@@ -31,6 +34,19 @@ def verdicts(draw, length=300):
         if draw.random() < 0.15:
             verdict = draw.choice([True, True, True, False, None, ERROR])
         yield verdict
+
+
+def confirming(scenario):
+    uids = frozenset(each.metadata.uid for each in scenario.plan_runs)
+    return Confirmed(uids, triggered_runs.disturbances(scenario.status))
+
+
+def with_firing(scenario, trigger=TRIGGER, entry=None):
+    instance, own = scenario.instance, scenario.plan_runs
+    name = triggered_runs.next_name(trigger.name, entry or TriggerStatus(), instance.metadata, own)
+    body = triggered_runs.manifest(name, trigger, {}, instance)
+    body["metadata"]["uid"] = name
+    return replace(scenario, plan_runs=(*own, PlanRun.model_validate(body)))
 
 
 class Simulation:
@@ -83,7 +99,7 @@ class Simulation:
             ended = current.replace(status=triggered_runs.withdrawn(current, "", self.now))
             self.scenario = replace(self.scenario, plan_runs=(*self.scenario.plan_runs[:-1], ended))
         elif action is Action.CONFIRM and self.draw.random() < 0.5:
-            self.scenario = self.scenario.decide()
+            self.scenario = self.scenario.decide(confirmed=confirming(self.scenario))
         elif activity is Activity.RUNNING and self.draw.random() < 0.5:
             self.scenario = self.scenario.complete()
             self.unhelpful, self.last_event = self.unhelpful + 1, self.now + SECOND
@@ -91,11 +107,8 @@ class Simulation:
             self.scenario = replace(self.scenario, plan_runs=(*self.scenario.plan_runs[:-1], done))
 
     def _fire(self):
-        instance, own = self.scenario.instance, self.scenario.plan_runs
-        name = triggered_runs.next_name("lost", self.entry, instance.metadata, own)
-        body = triggered_runs.manifest(name, TRIGGER, {}, instance)
-        body["metadata"]["uid"] = name
-        self.scenario = replace(self.scenario, plan_runs=(*own, PlanRun.model_validate(body)))
+        self.scenario = with_firing(self.scenario, entry=self.entry)
+        name = self.scenario.plan_runs[-1].metadata.name
         self.last_event = self.now
         if self.draw.random() < 0.7:
             self.entry = triggered_runs.fired(self.entry, name, self.now)
@@ -131,6 +144,33 @@ def test_a_check_fails_after_its_for_and_passes_at_once(seed):
         else:
             assert state.is_failing == (seen_wrong >= 4)
             seen_wrong += 1
+
+
+def test_its_plan_run_starts_only_once_confirmed():
+    fired = with_firing(installed())
+    assert fired.decide().running is None
+    assert fired.decide(confirmed=confirming(fired)).running == ("repair", Cause.TRIGGER)
+
+
+@pytest.mark.parametrize("end", [Scenario.complete, Scenario.cancel])
+def test_the_end_of_the_run_ahead_outdates_a_confirmation(end):
+    queued = with_firing(installed().request("backup").decide())
+    ended = end(queued).decide(confirmed=confirming(queued))
+    assert ended.running is None
+    assert ended.decide(confirmed=confirming(ended)).running == ("repair", Cause.TRIGGER)
+
+
+def test_a_plan_that_preempts_needs_no_second_confirmation():
+    updating = installed(repair=plan("done", concurrency="preempt")).edit(size=2).decide()
+    fired = with_firing(updating)
+    assert fired.decide(confirmed=confirming(fired)).running == ("repair", Cause.TRIGGER)
+
+
+def test_a_newer_spec_supersedes_recovery():
+    fired = with_firing(installed(), replace(TRIGGER, name="recovery"))
+    recovering = fired.decide(confirmed=confirming(fired))
+    assert recovering.running == ("repair", Cause.RECOVERY)
+    assert recovering.edit(size=2).decide().reasons == ["Superseded"]
 
 
 def test_its_timer_is_exact():
