@@ -29,6 +29,13 @@ PLANS = {
     "restore": plan(step("done", approval=True)),
 }
 FIELDS = {"parameters": [{"name": "a"}], "tasks": [dummy("doomed", wantErr=True, fatal=True)]}
+SICK = {
+    "checks": [{"name": "writable", "ok": "false", "message": "No primary."}],
+    "triggers": [
+        {"name": "lost", "when": "not checks.writable", "plan": "report"}
+        | {"cooldown": "1s", "limit": 1}
+    ],
+}
 TARGET = {"job": "kudo-controller", "namespace": "kudo-system", "instance": "192.0.2.1:8080"}
 """The labels that Prometheus gives every series of the controller, with `pod`."""
 AFTER_80_MINUTES = {
@@ -38,6 +45,9 @@ AFTER_80_MINUTES = {
     ("KudoScheduleBlocked", "typo", "daily"),
     ("KudoRunHanging", "hung", "slow"),
     ("KudoRunHanging", "hung", "slow-shared"),
+    ("KudoCheckFailed", "sick", "writable"),
+    ("KudoTriggerBlocked", "sick", "lost"),
+    ("KudoInstanceStalled", "sick", ""),
 }
 
 
@@ -59,6 +69,7 @@ def fleet(cluster):
     space, clock = cluster.space(), cluster.clock
     cron = f"0 {(clock.now().hour + 12) % 24} * * *"
     space.apply(operator_version(plans=PLANS, **FIELDS))
+    space.apply(operator_version(plans=PLANS, version="sick", **FIELDS, **SICK))
     daily = {"failing": "backup", "fine": "report", "typo": "bakup"}
     for name in ("idle", "asked", "hung", "unapproved", "suspended", "updating", *daily):
         body = instance(name)
@@ -66,12 +77,13 @@ def fleet(cluster):
             body["spec"]["schedules"] = [{"name": "daily", "plan": daily[name], "cron": cron}]
         space.apply(body)
         space.wait_ready(name)
-    space.apply(instance("updating", a="1"))
+    space.apply(instance("sick", "sick"), instance("updating", a="1"), instance("lost", "absent"))
 
     def ask(name, plan_name, number=0):
         space.create(plan_run(plan_name, f"{name}-{plan_name}-{number}", name))
         return f"{name}-{plan_name}-{number}"
 
+    space.wait_status(lambda got: got.triggers["lost"].exhausted if got.triggers else 0, "sick")
     for name, plan_name in (("hung", "slow"), ("hung", "slow-shared"), ("suspended", "slow")):
         ask(name, plan_name)
         space.wait_status(lambda got, wanted=plan_name: got.runs[0].plan == wanted, name)
@@ -160,7 +172,7 @@ def test_the_alerts_name_each_instance_in_trouble_across_a_change_of_leader(
 ):
     before = scrape(fleet)
     reported = {each.name: set(each.labels) for each in before}
-    for gauge in GAUGES[:-2]:
+    for gauge in GAUGES:
         assert reported[gauge.name] == {"instance_namespace", "instance_name", *gauge.labels}
     assert "idle" not in names_in(before)
     assert [each.name for each in before if each.labels["instance_name"] == "fine"] == [
@@ -178,6 +190,14 @@ def test_the_alerts_name_each_instance_in_trouble_across_a_change_of_leader(
     in_the_gap = {each for each in early if each[0] != "KudoInstanceStalled"}
     expected = {30: in_the_gap, 55: early, 80: AFTER_80_MINUTES, 95: set()}
     check_alerts(tmp_path, fleet, [("a", 0, 30, before), ("b", 31, 59, after)], expected)
+
+
+def test_an_update_that_waits_for_approval_is_not_stuck(fleet, tmp_path):
+    names = {"updating", "lost"}
+    samples = [each for each in scrape(fleet) if each.labels["instance_name"] in names]
+    assert names_in(each for each in samples if each.labels["state"] == "reconciling") == names
+    expected = {65: {("KudoInstanceStuck", "lost", "")}}
+    check_alerts(tmp_path, fleet, [("a", 0, 70, samples)], expected)
 
 
 def test_a_run_does_not_hang_for_the_time_that_it_was_suspended(cluster, fleet, tmp_path):
