@@ -11,6 +11,7 @@ from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.outputs import not_public
 from kudo_py.engine.spec.validation import plan_faults
+from kudo_py.preview import step_settings
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.preview.result import Section
@@ -21,6 +22,7 @@ from kudo_py.tasks.effects import Action, Effect
 from kudo_py.tasks.outputs import evaluate, fill_in_defaults
 from kudo_py.tasks.registry import KINDS, check_task
 from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.step_settings import plan_timeout
 from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.simulation.planned_objects import applied_alongside
 
@@ -59,6 +61,10 @@ class RunPreview:
         )
         if failure := await fill_in_defaults(self._dry_run.state, rendering):
             heading.effects.append(Effect(Action.FAIL, failure.message))
+        try:
+            await plan_timeout(rendering)
+        except RenderError as error:
+            heading.effects.append(self._describer.describe_render_error(error, self._target))
         await record_baselines(self._dry_run.for_run(self._target, run))
         await self._describer.record_secret_fields(self._target, run.plan, self._run_info)
         sections = [heading]
@@ -84,7 +90,8 @@ class RunPreview:
         self, rendering: PlanRendering, position: Position, effects: list[Effect]
     ) -> None:
         iterations, gated = await rendering.iterations(position), False
-        if not iterations:
+        effects += await step_settings.preview(rendering.at(position), iterations)
+        if not (iterations or effects):
             effects.append(Effect(Action.SKIP, "its `forEach` is empty"))
         for iteration in iterations:
             item = (

@@ -133,7 +133,7 @@ class IterationDriver:
             return await self._run_tasks()
         # An item is not to blame for the time in which no controller followed its command.
         is_new = not items.deadline_of(step.status, index) or self._has_lost_command()
-        if is_new:
+        if is_new and (step.declared.item_timeout or items.deadline_of(step.status, index)):
             timeout = await step_settings.item_timeout(self.rendering())
             step.status = items.with_timeout(step.status, index, timeout, now())
         outcome = await self._run_tasks()

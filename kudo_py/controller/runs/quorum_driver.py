@@ -55,8 +55,8 @@ async def begin(step: RunningStep) -> Outcome | None:
 
 
 def conclude(step: RunningStep, outcomes: Mapping[Iteration, Outcome]) -> Outcome:
-    """Return the step's outcome from those of its items. Once enough succeed, limit the rest."""
-    if quorum.is_met(step.status):
+    """Return the step's outcome from those of its items. Once it is known, limit the rest."""
+    if quorum.is_met(step.status) or quorum.is_out_of_reach(step.status):
         _limit_the_rest(step, outcomes)
     waits = {at: outcomes[at] for at in quorum.pending(step.status) if at in outcomes}
     return quorum.outcome(step.status, waits)
@@ -64,10 +64,11 @@ def conclude(step: RunningStep, outcomes: Mapping[Iteration, Outcome]) -> Outcom
 
 def _limit_the_rest(step: RunningStep, outcomes: Mapping[Iteration, Outcome]) -> None:
     rest = {at: outcomes.get(at, HELD_BACK) for at in quorum.pending(step.status)}
+    is_met = quorum.is_met(step.status)
     are_all_stuck = all(isinstance(each, Waiting) and each.stuck for each in rest.values())
     is_overdue = times.has_passed(step.status.deadline, now())
     for index, outcome in rest.items():
-        if is_overdue or (are_all_stuck and not step.is_serial):
+        if is_met and (is_overdue or (are_all_stuck and not step.is_serial)):
             IterationDriver(step, index).give_up(quorum.left_behind(outcome))
         elif not step.is_serial and outcome != HELD_BACK:
             step.status = quorum.with_grace(step.status, index, now())

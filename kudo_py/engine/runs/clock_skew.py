@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 
 from kudo_py.api.plans import Step
 from kudo_py.api.progress import ItemProgress, PlanStatus, StepStatus, TaskProgress
+from kudo_py.api.runs import Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.plan_steps import steps_of
-from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.runs import progress, records, transitions
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 _NOW = timedelta(0)
@@ -19,16 +20,25 @@ _NOW = timedelta(0)
 def corrected(
     status: InstanceStatus, parsed_version: ParsedVersion | None, now: datetime
 ) -> InstanceStatus:
-    """Correct the times of the active run and of recovery. Schedules correct their own.
+    """Correct the times of the active runs and of recovery. Schedules correct their own.
 
-    `parsed_version` is the active run's.
+    `parsed_version` is that of `status.run`, which the other runs may share.
     """
     if status.recovery and times.is_ahead(status.recovery.last_ended_at, now):
         status = status.replace(
             recovery=status.recovery.replace(last_ended_at=times.format_time(now))
         )
-    if (run := status.active_run) is None:
-        return status
+    for run in status.active_runs:
+        is_its_own = run is status.active_run or (
+            parsed_version and parsed_version.name == run.operator_version
+        )
+        status = _of_run(status, run, parsed_version if is_its_own else None, now)
+    return status
+
+
+def _of_run(
+    status: InstanceStatus, run: Run, parsed_version: ParsedVersion | None, now: datetime
+) -> InstanceStatus:
     run = run.replace(
         paused_at=_within(run.paused_at, _NOW, now),
         cancelled_at=_within(run.cancelled_at, _NOW, now),
@@ -38,7 +48,7 @@ def corrected(
         length = times.parse_duration(run.timeout or declared.timeout)
         run = run.replace(deadline=_within(run.deadline, length, now))
         status = transitions.with_plan(status, _of_plan(plan, parsed_version, now))
-    return status.replace(run=run)
+    return records.with_run(status, run)
 
 
 def _of_plan(plan: PlanStatus, parsed_version: ParsedVersion, now: datetime) -> PlanStatus:

@@ -54,6 +54,6 @@ def seen_by(step: StepStatus, iteration: Iteration) -> Json:
 def _map(items: Iterable[ItemProgress], name: str) -> Json:
     """Return the items' values by key, sorted as the API server returns them."""
     pairs = {
-        quorum.key_of(each.value): each.outputs[name] for each in items if name in each.outputs
+        outputs.item_key(each.value): each.outputs[name] for each in items if name in each.outputs
     }
     return dict(sorted(pairs.items()))

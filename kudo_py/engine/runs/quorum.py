@@ -1,12 +1,11 @@
 """Decides the outcome of a step with `need`, of whose items only some must succeed.
 
-Each item ends as a success, a failure or skipped. The step fails once too few are left to succeed.
-Once enough have, it gives the others a moment to finish, and then goes on without them.
+Each item ends as a success, a failure or skipped. The outcome is known once enough have succeeded,
+or too few are left to. The other items then get a moment to finish, and the step ends without them.
 """
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -14,38 +13,22 @@ from typing import Any
 from kudo_py.api.plans import Step
 from kudo_py.api.progress import ItemProgress, StepStatus
 from kudo_py.engine.base import times
-from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting, with_subject, worst
-from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.runs import items, steps
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import listing
 
 NOT_MET = "NeedNotMet"
 GRACE = "1s"
-"""How long the other items of a parallel step may take once enough have succeeded."""
+"""How long the other items of a parallel step may take once its outcome is known."""
 
 _ITEM = re.compile(r"(?<![\w.])item\b")
-
-
-def key_of(item: Any) -> str:
-    """Return the key of an item in an output. JSON has only text for keys."""
-    return item if isinstance(item, str) else canonical(item)
 
 
 def count_from(result: Any) -> int | None:
     """Return the number that a `need` gave, or None unless it is a whole number of at least 1."""
     is_number = re.fullmatch(r"[0-9]{1,9}", text := str(result).strip())
     return int(text) if is_number and int(text) >= 1 else None
-
-
-def why_not_distinct(values: Sequence[Any]) -> str:
-    """Return why these cannot be the items of a step with `need`, or "" if they can."""
-    counts = Counter(map(key_of, values))
-    repeated = [value for value in values if counts[key_of(value)] > 1]
-    if not repeated:
-        return ""
-    return f"this gives {shown(repeated[0])} twice, and `need` counts each item once. Use `unique`."
 
 
 def condition_reads_item(step: Step, parsed_version: ParsedVersion) -> bool:
@@ -89,15 +72,15 @@ def with_grace(step: StepStatus, index: int, now: datetime) -> StepStatus:
 def timed_out(step: StepStatus, index: int, outcome: Outcome) -> Failed:
     """Return the failure of an item whose deadline has passed."""
     timeout = steps.item_at(step, index).timeout
-    if timeout == GRACE and is_met(step):
+    if timeout == GRACE and (is_met(step) or is_out_of_reach(step)):
         return left_behind(outcome)
     return steps.timed_out("It", timeout, outcome)
 
 
 def left_behind(outcome: Outcome) -> Failed:
-    """Return the failure of an item that the step goes on without."""
+    """Return the failure of an item that the step no longer waits for."""
     where = f" It was at: {outcome.message}" if outcome.message else ""
-    return Failed(steps.TIMED_OUT, f"The step went on without it.{where}")
+    return Failed(steps.TIMED_OUT, f"The step stopped waiting for it.{where}")
 
 
 def outcome(step: StepStatus, waits: Mapping[int, Outcome]) -> Outcome:

@@ -20,6 +20,11 @@ def is_name(text: str) -> bool:
     return bool(_NAME.fullmatch(text))
 
 
+def item_key(item: Any) -> str:
+    """Return the key of a `forEach` item in a map by item. JSON has only text for keys."""
+    return item if isinstance(item, str) else canonical(item)
+
+
 def declaration_problems(
     spec: OperatorVersionSpec, kinds: TaskDeclarations
 ) -> Iterator[tuple[Path, str]]:

@@ -1,9 +1,13 @@
 """Finds the mistakes in the fields of one step."""
 
+from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from kudo_py.api.plans import Step
 from kudo_py.engine.base import durations, times
+from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.spec import outputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 
@@ -33,7 +37,15 @@ def problems(parsed_version: ParsedVersion, step: Step) -> Iterator[tuple[str, s
         yield "forEach", f"has `forEach` and a {kind} task, whose objects have fixed names."
 
 
+def repeated_item(items: list[Any]) -> str:
+    """Return the first item that occurs twice, as a message quotes it, or "" if none does."""
+    counts = Counter(map(outputs.item_key, items))
+    return next((shown(item) for item in items if counts[outputs.item_key(item)] > 1), "")
+
+
 def _need_problem(step: Step) -> str:
+    if step.need and isinstance(step.for_each, list) and (repeat := repeated_item(step.for_each)):
+        return f"has {repeat} twice in its `forEach`, and `need` counts each item once. Remove one."
     if isinstance(step.need, str | None):
         return ""
     if type(step.need) is not int or step.need < 1:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from kudo_py.api.names import is_valid_name
 from kudo_py.api.parameters import Parameter
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
+from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import repeats
 from kudo_py.errors import suggest
@@ -57,6 +59,19 @@ def warnings(contents: PackageContents) -> Iterator[Finding]:
         yield operator.source.finding(("extends",), f"{message} Add `operatorVersion: {version}`.")
     if contents.templates.conventions.accepts_unknown_types:
         yield from kudo_compat.unknown_type_warnings(contents.params)
+    yield from _serial_quorums(contents)
+
+
+def _serial_quorums(contents: PackageContents) -> Iterator[Finding]:
+    parsed_version = contents.parsed_version
+    for name, plan in parsed_version.plans.items():
+        for position, phase, step in steps_of(plan):
+            if step.need and not step.item_timeout and parsed_version.is_serial(phase.strategy):
+                yield contents.operator.source.finding(
+                    (*inline.step_path(name, *position), "need"),
+                    f'Step "{step.name}" takes its items in turn, so one that hangs holds up the '
+                    "rest. Give its phase `strategy: parallel`, or the step an `itemTimeout`.",
+                )
 
 
 def _operator_problems(file: OperatorFile, parsed_version: ParsedVersion) -> _Problems:

@@ -117,6 +117,7 @@ class _RenderCheck:
             if error := await _catch_error(step_settings.plan_timeout(run.rendering)):
                 self._record(error.template, plan, error)
             for position, _, step in steps_of(parsed_version.plans[plan]):
+                run.begin_step(step)
                 await self._step(run.rendering, position)
                 run.simulate_step(step)
                 if plan == _EXTRA_PLAN and manifest in self._survey.uses:

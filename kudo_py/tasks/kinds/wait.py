@@ -45,7 +45,7 @@ async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Ef
     awaited = task.spec.duration or f'the {task.spec.kind} of task "{task.name}"'
     if durations.has_jinja(awaited):
         safe = await previewer.masked_fields(task, ctx.step)
-        awaited = durations.with_unit(safe["duration"]) or "0s" if isinstance(safe, dict) else safe
+        awaited = durations.with_unit(safe["duration"] or "0") if isinstance(safe, dict) else safe
     return [Effect(Action.WAIT, f"for {awaited}")]
 
 

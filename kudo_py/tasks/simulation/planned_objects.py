@@ -59,6 +59,7 @@ async def render_plan(
         for task in (parsed_version.tasks[name] for name in step.tasks):
             if failure := KINDS[task.kind].check_parameters(task, target.revision.parameters):
                 raise KudoError(failure.message)
+        run.begin_step(step)
         try:
             manifests = await applied_at(run.rendering, [position])
         except RenderError as error:

@@ -67,6 +67,12 @@ class SimulatedRun:
             await self._evaluate_outputs("value")  # As an earlier run left them.
         return errors
 
+    def begin_step(self, step: Step) -> None:
+        """Count as guessed the outputs that a sequential step sets for its own later tasks."""
+        earlier = step.tasks[:-1] if step.sequential else ()
+        for task in filter(None, map(self._parsed_version.tasks.get, earlier)):
+            self.guessed.update(set(recorded_names(task)) - self._outputs.keys())
+
     def simulate_step(self, step: Step) -> None:
         """Give a placeholder to each output that the step's tasks would set."""
         for task in filter(None, map(self._parsed_version.tasks.get, step.tasks)):

@@ -14,7 +14,7 @@ from kudo_py.tasks import object_fields
 from kudo_py.tasks.rendering import step_settings
 from kudo_py.tasks.rendering.steps import StepRendering
 
-_DEFAULT_EVERY = "2s"
+_DEFAULT_EVERY = timedelta(seconds=2)
 _MIN_EVERY = timedelta(milliseconds=500)
 _TOO_OFTEN = 'is too short. The least is "500ms".'
 
@@ -50,7 +50,6 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
 async def render(task: Task, step: StepRendering) -> RenderedSpec:
     spec = await step.render_spec(task)
     labels = {key: value.strip() for key, value in spec.get("selector", {}).items()}
-    every = await step_settings.task_duration(step, task, "every")
     return RenderedSpec(
         pod=spec.get("pod", "").strip(),
         selector=labels if "selector" in spec else None,
@@ -58,8 +57,14 @@ async def render(task: Task, step: StepRendering) -> RenderedSpec:
         command=spec.get("command", []),
         stdin=spec.get("stdin", ""),
         output=spec.get("output", "").strip(),
-        every=times.parse_duration(every or _DEFAULT_EVERY) or _MIN_EVERY,
+        every=await every(task, step),
     )
+
+
+async def every(task: Task, step: StepRendering) -> timedelta:
+    """Return the pause between the runs of a command with `until`."""
+    given = await step_settings.task_duration(step, task, "every")
+    return times.parse_duration(given) or _DEFAULT_EVERY
 
 
 def problem_with(rendered: RenderedSpec) -> str:

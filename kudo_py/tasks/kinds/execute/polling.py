@@ -26,7 +26,7 @@ async def advance(task: Task, ctx: TaskContext, command: RunningCommand, poll: P
     now = ctx.clock.now()
     if command.is_running:
         return Waiting(poll.message or f"{command.title}: the command is running")
-    every = (await fields.render(task, ctx.step)).every
+    every = await fields.every(task, ctx.step)
     if poll.due_at is None:
         if outcome := await _outcome_of_try(task, ctx, command):
             return outcome

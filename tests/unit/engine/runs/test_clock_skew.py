@@ -6,7 +6,7 @@ import pytest
 
 from kudo_py.api.automation_status import TriggerStatus
 from kudo_py.api.instance import Instance
-from kudo_py.api.progress import ItemProgress, TaskProgress
+from kudo_py.api.progress import ItemProgress, StepStatus, TaskProgress
 from kudo_py.api.runs import Cause
 from kudo_py.api.status import Condition, InstanceStatus
 from kudo_py.engine.base import times
@@ -54,6 +54,31 @@ def test_what_a_clock_far_ahead_has_set_counts_from_now():
     assert clock_skew.corrected(running_since(NOW + YEAR), PARSED_VERSION, NOW) == running_since(
         NOW
     )
+
+
+def test_a_shared_run_is_corrected_too():
+    def shared(status):
+        return status.replace(run=None, shared_runs=(status.run,))
+
+    ahead, expected = shared(running_since(NOW + YEAR)), shared(running_since(NOW))
+    assert clock_skew.corrected(ahead, PARSED_VERSION, NOW) == expected
+
+
+def test_the_times_that_jinja_gave_are_corrected_by_their_own_lengths():
+    def since(start):
+        def timed(length):
+            return {"timeout": length, "deadline": times.deadline_after(length, start)}
+
+        status = running_since(start)
+        tasks = (TaskProgress(duration="20h", until=times.deadline_after("20h", start)),)
+        waiting = StepStatus(items=(ItemProgress(tasks=tasks, **timed("30h")),), **timed("40h"))
+        changed = progress.with_step(status.plan_status["deploy"], FIRST, waiting)
+        return transitions.with_plan(status, changed).replace(
+            run=status.run.replace(**timed("50h"))
+        )
+
+    assert clock_skew.corrected(since(NOW + YEAR), PARSED_VERSION, NOW) == since(NOW)
+    assert clock_skew.corrected(since(NOW), PARSED_VERSION, NOW) == since(NOW)
 
 
 @pytest.mark.parametrize("start", [NOW - YEAR, NOW, NOW + timedelta(minutes=2)])

@@ -68,6 +68,10 @@ def test_kudos_packages_fit_but_for_a_real_typo(corpus):
         ("  relabel:\n", "  relabel:\n    timeout: 90\n    inputs: [{name: a, default: 1}]\n"),
         with_parameter("{name: size, type: integer, default: 1, minimum: 0, required: 'false'}"),
         (FILES["params.yaml"], f"{FILES['params.yaml']}groups:\n"),
+        (
+            "tasks: [server]",
+            "tasks: [server]\n          - {forEach: [0], need: 1, itemTimeout: 5, with: {b: 1}}",
+        ),
     ],
 )
 def test_what_loads_is_not_flagged(kudo, tmp_path, edit):

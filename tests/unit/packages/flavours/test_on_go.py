@@ -75,6 +75,16 @@ def test_its_jinja_gets_typed_values_and_the_base_gets_text(render, verify):
     assert render(B)["ConfigMap own"]["data"]["note"] == "no"
 
 
+def test_its_steps_give_typed_arguments_and_settings(render, verify):
+    fields = "forEach: [1], need: params.SIZE - 1, itemTimeout: '{{ params.SIZE * 5 }}'"
+    given = f"{fields}, with: {{next: '{{{{ params.SIZE + item }}}}'}}"
+    more = MORE.replace("when: params.SIZE > 1", given).partition("patches:")[0]
+    own = OWN.replace("params.note", "args.next * 2").replace("note: {{", "six: x{{")
+    write_flavour(B, more, params="- {name: TLS, default: no}", own=own, part="")
+    assert render(B)["ConfigMap own"]["data"]["six"] == "x6"
+    assert verify(B) == ([], [])
+
+
 def test_the_package_keeps_kudos_conventions_but_for_its_own_plans(spec):
     got = spec(A)
     assert (got["templateEngine"], got["templates"]["config.yaml"]) == ("go", GO)
