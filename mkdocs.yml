@@ -37,6 +37,7 @@ nav:
       - concepts/plans.md
       - concepts/health.md
       - concepts/failures.md
+      - concepts/concurrency.md
       - concepts/drift.md
       - concepts/secrets.md
       - concepts/glossary.md

@@ -24,10 +24,10 @@ def why_not_applied(
 def why_not_deleted(
     status: InstanceStatus, run: Run, ref: ObjectRef, entry: InventoryEntry | None
 ) -> Failed | Waiting | None:
-    """Return why a run may not delete an object that exists, or not yet."""
+    """Return why a run may not delete an object, or not yet."""
     if entry:
         return why_not_applied(status, run, entry)
-    # A workload has made it.
+    # One that is not in the inventory was made by a workload.
     is_data = any(each.ref.key == ref.key and not each.requested for each in status.claims)
     return _refusal(run, ref) if is_data or ref.kind == "Pod" else None
 

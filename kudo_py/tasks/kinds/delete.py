@@ -15,6 +15,7 @@ from kudo_py.engine.objects.metadata import KEPT_KINDS, keep_annotation, ref_of
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import NOT_OWNED
 from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.runs import shared_objects
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.kube import ApiError
@@ -67,6 +68,10 @@ async def remove(
     """Delete the objects and wait until they are gone. `spare_kept` leaves the kept ones."""
     if not ctx.progress.issued:
         manifests = await render()
+        for ref in (ref_of(each.body) for each in manifests):
+            entry = ctx.state.inventory.get(ref.key)
+            if refusal := shared_objects.why_not_deleted(ctx.state.status, ctx.run, ref, entry):
+                return refusal
         if not isinstance(outcome := await _delete_with_finalizers(ctx, manifests), Done):
             return outcome
         is_flushed = False
