@@ -69,7 +69,7 @@ def test_the_on_failure_plans_run_in_order_and_then_finally_across_a_crash(clust
     assert (stalled.reason, space.value()) == ("RolledBack", "1")
     assert 'Then "tell" failed too' in stalled.message
     assert [run.plan for run in space.status().runs[:4]] == ["settle", "rollback", "tell", "update"]
-    assert [list(call.command) for call in calls(space, command="tell")] == [
+    assert [call.command.split() for call in calls(space, command="tell")] == [
         ["tell", "demote", "CommandFailed"]
     ]
     [failure] = failures_seen(space)
