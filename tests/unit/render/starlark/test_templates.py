@@ -88,8 +88,12 @@ def test_entries_can_be_set(author):
 
 def test_every_filter_is_a_function_that_gives_the_same(author):
     given = {"b64decode": "YQ==", "to_quantity": 2048}
+    more = {"derive_password": "'app'", "regex_replace": "'1', 'x'"}
+    more |= dict.fromkeys(
+        ("compare_version", "version_matches", "regex_match", "regex_find"), "'2'"
+    )
     for name in FILTERS:
-        first, rest = repr(given.get(name, "12")), "'app'" if name == "derive_password" else ""
+        first, rest = repr(given.get(name, "12")), more.get(name, "")
         expected = author.value(f"{first} | {name}({rest})")
         assert value(author, f"{name}({first}, {rest})") == expected
 
