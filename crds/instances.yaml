@@ -2454,6 +2454,11 @@ spec:
                 type: string
                 description: The ID of the Secret of retained values that the Instance has read. It writes
                   to no other.
+              firstInstall:
+                type: boolean
+                nullable: true
+                description: Whether the install began with no data of an earlier Instance. This is absent
+                  unless the package reads `first_install`.
               restoredFrom:
                 type: string
                 description: The Instance's original namespace, if it was restored from a backup.

@@ -221,6 +221,9 @@ class InstanceStatus(Model):
     """The certificates that `Certificate` tasks have issued."""
     retained: str = ""
     """The ID of the Secret of retained values that the Instance has read. It writes to no other."""
+    first_install: bool | None = None
+    """Whether the install began with no data of an earlier Instance. This is absent unless the
+    package reads `first_install`."""
     restored_from: str = ""
     """The Instance's original namespace, if it was restored from a backup."""
 

@@ -27,6 +27,7 @@ from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.parameter_rules import require_valid
 from kudo_py.tasks.rendering.template_context import template_set
+from kudo_py.tasks.simulation.first_install import restart_error
 from kudo_py.tasks.simulation.planned_objects import render_plan
 
 
@@ -116,6 +117,10 @@ class LoadedPackage:
         """Return the objects that the plan would apply, without using a cluster."""
         await require_valid(renderer, instance, target)
         try:
+            if instance.status.run is None and (
+                restart := await restart_error(renderer, instance, target)
+            ):
+                raise restart
             return await render_plan(renderer, instance, target, plan, inputs, on_omission)
         except RenderError as error:
             raise PackageError([self._located(error)]) from None

@@ -58,6 +58,7 @@ class Context:
     result: Any = None
     """What a command printed. Only its `until` has this variable."""
     run_id: str = ""
+    first_install: bool = False
     failure: Mapping[str, str] | None = None
     """How the run failed whose `onFailure` or `finally` this is."""
     base_name: str = ""
@@ -92,6 +93,7 @@ class Context:
             "step": self.step,
             "run": self.run,
             "run_id": self.run_id,
+            "first_install": self.first_install,
             "failure": self.failure,
             "inputs": self.inputs,
             "outputs": with_item_maps(self.outputs),

@@ -24,7 +24,7 @@ from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
 
 # A `when` that names one of these says when to apply an object, not whether it should exist.
-_VARIES_BY_RUN = re.compile(r"(?<![\w.])(previous|outputs|inputs|run|run_id)\b")
+_VARIES_BY_RUN = re.compile(r"(?<![\w.])(previous|first_install|outputs|inputs|run|run_id)\b")
 
 
 class PlanError(KudoError):

@@ -10,6 +10,7 @@ from kudo_py.controller.instance import (
     called_plans,
     certificate_renewal,
     drift_correction,
+    first_install,
     helm_releases,
     kudo_migration,
     plans,
@@ -135,6 +136,8 @@ async def _resolve_desired_state(ctx: ReconcileContext) -> DesiredState | Blocke
         or resolve(instance, ctx.parsed_version, ctx.values.external_values)
     )
     desired = await parameter_rules.validated(ctx.manager.renderer, instance, desired)
+    if isinstance(desired, DesiredState):
+        desired = await first_install.prepare(ctx, desired)
     if isinstance(desired, Blocker):
         ctx.findings.blocker = desired
     return desired

@@ -165,7 +165,8 @@ def begin_changes(status: InstanceStatus, uid: str, target: DesiredState) -> Ins
 def must_record_first(status: InstanceStatus, run: Run, stored: InstanceStatus) -> bool:
     """Return whether to write the status now, lest a crash hide that objects were changed.
 
-    The first run needs no record, since any spec that follows it runs the same plan.
+    The first run needs no record, since any spec that follows it runs the same plan, unless
+    it reads `first_install`: its own claims would then pass for an earlier Instance's.
     """
     unfinished = revision_history.unfinished_labels
     is_recorded = (
@@ -177,7 +178,7 @@ def must_record_first(status: InstanceStatus, run: Run, stored: InstanceStatus) 
         and unfinished(stored) == unfinished(status)  # The specs that have changed objects.
         and stored.engaged == status.engaged  # The secret values that the application may have.
     )
-    return run.number > 1 and not is_recorded
+    return (run.number > 1 or status.first_install is not None) and not is_recorded
 
 
 def paused(status: InstanceStatus, uid: str, now: datetime) -> InstanceStatus:

@@ -143,6 +143,11 @@ class ParsedVersion:
         return any("previous" in text for text in self.templates.values())
 
     @cached_property
+    def reads_first_install(self) -> bool:
+        """Whether any template or expression may read `first_install`."""
+        return any("first_install" in text for text in self.templates.values())
+
+    @cached_property
     def unrepeatable_templates(self) -> frozenset[str]:
         """The templates that may render differently each time."""
         texts = self.spec.templates if self.conventions.has_random_functions else {}

@@ -14,6 +14,7 @@ from kudo_py.packages.verify import (
     patch_targets,
     references,
     render_check,
+    restart_check,
     rule_check,
     step_arguments,
     unused_overrides,
@@ -73,6 +74,7 @@ async def verify(
     tried = await render_check.find_problems(analysis, renderer)
     tried += await rule_check.find_problems(analysis, renderer)
     tried += await automation.try_without_answers(analysis, renderer)
+    tried += await restart_check.find_problems(analysis, renderer)
     # A patch whose template is absent is among the errors already.
     absent = {each.template for each in contents.version.spec.patches} - {*contents.templates.texts}
     tried = [each for each in tried if each.template not in absent]

@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, product
 
-from kudo_py.api.base import Json, Metadata
-from kudo_py.api.instance import Instance
+from kudo_py.api.base import Json
 from kudo_py.api.plans import Plan
-from kudo_py.api.revisions import Revision
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.spec import inline, parameter_rules
-from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.packages.verify import sample_values
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.render import Renderer, RenderError
@@ -98,15 +95,6 @@ def _sampled_by(analysis: TemplateAnalysis, rule: str) -> set[str]:
 def _rules(
     analysis: TemplateAnalysis, renderer: Renderer, values: Json, *, is_update: bool = False
 ) -> Rules:
-    parsed_version = analysis.contents.parsed_version
-    secret = tuple(name for name, each in parsed_version.parameters.items() if each.is_secret)
-    revision = Revision(
-        digest="", namespace="", operator_version="", content="", parameters=values, secret=secret
-    )
-    instance = Instance(
-        metadata=Metadata(
-            name=f"{parsed_version.spec.operator.name}-instance", namespace="example"
-        ),
-        status=InstanceStatus(completed=revision if is_update else None),
-    )
-    return Rules(renderer, instance, DesiredState(parsed_version, revision))
+    instance, target = sample_values.sample_install(analysis, values)
+    status = InstanceStatus(completed=target.revision if is_update else None)
+    return Rules(renderer, instance.replace(status=status), target)

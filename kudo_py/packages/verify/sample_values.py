@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from kudo_py.api.base import Json
+from kudo_py.api.base import Json, Metadata
+from kudo_py.api.instance import Instance
 from kudo_py.api.parameters import Parameter
 from kudo_py.api.plans import Plan
+from kudo_py.api.revisions import Revision
 from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.packages.verify.analysis import TemplateAnalysis
 from kudo_py.render.uses import ANY
@@ -53,6 +56,17 @@ def parameter_values(analysis: TemplateAnalysis, samples: Json) -> Json:
         else _sample_value(each, parsed_version, samples)
         for name, each in parsed_version.parameters.items()
     }
+
+
+def sample_install(analysis: TemplateAnalysis, values: Json) -> tuple[Instance, DesiredState]:
+    """Return a new Instance of the package, and its desired state with these values."""
+    parsed_version = analysis.contents.parsed_version
+    secret = tuple(name for name, each in parsed_version.parameters.items() if each.is_secret)
+    revision = Revision(
+        digest="", namespace="", operator_version="", content="", parameters=values, secret=secret
+    )
+    metadata = Metadata(name=f"{parsed_version.spec.operator.name}-instance", namespace="example")
+    return Instance(metadata=metadata), DesiredState(parsed_version, revision)
 
 
 def input_values(parsed_version: ParsedVersion, plan: str, samples: Json) -> Json:

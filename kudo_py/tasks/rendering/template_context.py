@@ -15,7 +15,7 @@ from kudo_py.engine.runs.unfinished import (
 )
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.inputs import resolve_inputs
-from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
 from kudo_py.render import Context, TemplateSet
 from kudo_py.tasks.rendering import kudo_compat
 from kudo_py.tasks.rendering.previous import (
@@ -98,6 +98,7 @@ class TemplateContexts:
             run=run_info.number,
             run_id=run_id(run_info.started_at, run_info.number, run_info.uid),
             failure=dict(run_info.failure) if run_info.failure else None,
+            first_install=self._is_first_install,
             pipes=self.pipes,
             maps=parsed_version.map_parameters,
             inputs=run_info.inputs,
@@ -113,6 +114,15 @@ class TemplateContexts:
         return replace(
             context, params=params or {}, previous=previous, typed=self._typed_for(change)
         )
+
+    @property
+    def _is_first_install(self) -> bool:
+        """Whether the run is part of an install from nothing. Without a cluster, `deploy` is."""
+        status = self.instance.status
+        began_empty = status.first_install
+        if began_empty is None:
+            began_empty = status.run is None and self.plan == DEPLOY
+        return began_empty and self.run_info.previous is None
 
     @cached_property
     def _typed(self) -> Json:
