@@ -222,3 +222,41 @@ def test_without_need_an_item_that_times_out_fails_the_step(space, clock):
         assert "Item 2 of 2 (1): It did not finish within 1h" in message
         assert ("A command may still be running" in message) is caution
         assert count(space, pod="db-1") - before == tries
+
+
+def test_an_answer_that_arrives_during_a_pause_goes_into_the_map(space, clock):
+    install(space, [CHANGE], pods=3, all=survey(itemTimeout="1h"))
+    script(space, {"hang": True})
+    space.apply(plan_run("all", "all"))
+    wait_calls(space, 3)
+    space.patch("Instance", "db", {"spec": {"suspend": True}})
+    space.wait_status(lambda got: got.run.paused_at)
+    script(space, ANSWERS[0], {"hang": True})
+    paused = space.wait_status(lambda got: first_step(got.plan_status["all"]).items[0].outputs)
+    assert paused.outputs == {"answers": {}}
+    clock.advance(hours=2)
+    space.patch("Instance", "db", {"spec": {"suspend": False}})
+    wait_step(space, done)
+    script(space, *ANSWERS[:2], {"hang": True})
+    assert space.wait_plan_run("all").status is State.COMPLETE
+    assert space.status().outputs == {"answers": {"0": "at 0", "1": "at 1"}}
+
+
+def test_a_get_task_gives_a_map_by_item_too(space):
+    spec = {"apiVersion": "v1", "kind": "Pod", "name": "db-{{ item }}", "output": "names"}
+    get = {"name": "get", "kind": "Get", "spec": spec | {"value": "self.metadata.name"}}
+    install(space, [get], pods=2, all=survey(tasks="get"))
+    assert run(space, "all").status is State.COMPLETE
+    assert space.status().outputs == {"names": {"0": "db-0", "1": "db-1"}}
+
+
+def test_a_quorum_waits_for_its_approval_before_it_empties_its_output(space, kudo):
+    install(space, [ASK], pods=3, earlier=survey(), all=survey(approval=True))
+    script(space, *ANSWERS)
+    run(space, "earlier")
+    space.apply(plan_run("all", "all"))
+    space.wait_reason("AwaitingApproval", "all")
+    assert (count(space), len(space.status().outputs["answers"])) == (3, 3)
+    kudo("plan approve --instance db")
+    assert space.wait_plan_run("all").status is State.COMPLETE
+    assert count(space) == 6
