@@ -17,7 +17,7 @@ from kudo_py.engine.base.outcome import Outcome, worst
 from kudo_py.engine.runs import records, rotation
 from kudo_py.engine.runs.plan_execution import has_new_request
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
-from kudo_py.engine.triggers import active_runs, follow_ups, plan_runs, recovery
+from kudo_py.engine.triggers import active_runs, follow_ups, plan_runs
 from kudo_py.engine.triggers.decide import decide
 from kudo_py.engine.triggers.proposals import DecisionInputs
 
@@ -52,23 +52,6 @@ async def run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome
     if not outcomes or any(run.cancelled_at for run in status.active_runs):
         outcomes.append(await earlier_runs.stop_leftover_work(ctx))
     return worst(outcomes)
-
-
-async def decide_when_due(ctx: ReconcileContext, desired: DesiredState) -> None:
-    """Set the timer for the next run that waits for its time, or start it if that has come.
-
-    Call it after the status is written, which says since when the Instance has been unhealthy.
-    """
-    if (due := recovery.due_at(ctx.state.instance, desired)) is None:
-        return
-    if due > now():
-        ctx.clock.requeue_at(due)
-        return
-    inputs = replace(await _decision_inputs(ctx, desired), health_is_current=True)
-    ctx.state.update_from_instance(decide, inputs, now())
-    await ctx.store.save()
-    await plan_run_sync.mirror(ctx.manager, ctx.state.instance)  # One may have come meanwhile.
-    ctx.manager.queue.add(ctx.key)
 
 
 async def _advance(ctx: ReconcileContext, run: Run, target: DesiredState) -> Outcome:

@@ -20,14 +20,10 @@ _NOW = timedelta(0)
 def corrected(
     status: InstanceStatus, parsed_version: ParsedVersion | None, now: datetime
 ) -> InstanceStatus:
-    """Correct the times of the active runs and of recovery. Schedules correct their own.
+    """Correct the times of the active runs. Schedules and triggers correct their own.
 
     `parsed_version` is that of `status.run`, which the other runs may share.
     """
-    if status.recovery and times.is_ahead(status.recovery.last_ended_at, now):
-        status = status.replace(
-            recovery=status.recovery.replace(last_ended_at=times.format_time(now))
-        )
     for run in status.active_runs:
         is_its_own = run is status.active_run or (
             parsed_version and parsed_version.name == run.operator_version

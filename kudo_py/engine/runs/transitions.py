@@ -219,7 +219,6 @@ def complete(
         completed=revision.replace(number=number, completed_at=times.format_time(now)),
         revisions=earlier,
         immutable_parameters=target.immutable_parameters,
-        recovery=None,
     )
 
 
@@ -310,10 +309,6 @@ def _last_step(plan: PlanStatus) -> str:
 
 
 def _ended(status: InstanceStatus, run: Run, now: datetime) -> InstanceStatus:
-    if run.cause is Cause.RECOVERY and status.recovery:
-        status = status.replace(
-            recovery=status.recovery.replace(last_ended_at=times.format_time(now))
-        )
     run = run.replace(
         finished_at=times.format_time(now),
         deadline="",

@@ -16,7 +16,6 @@ from kudo_py.engine.triggers import (
     follow_ups,
     parked_runs,
     plan_selection,
-    recovery,
     requests,
     run_controls,
 )
@@ -29,7 +28,6 @@ SOURCES: tuple[RunSource, ...] = (
     parked_runs.propose,  # Runs that let others pass, and have since been approved.
     plan_selection.propose,  # The lifecycle plans that a change of spec needs.
     requests.propose,  # `spec.planExecution`, then PlanRuns, those of schedules and triggers too.
-    recovery.propose,  # The plan for an Instance that stays unhealthy.
 )
 """The ways to start a run, highest priority first."""
 

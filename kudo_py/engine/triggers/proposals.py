@@ -39,8 +39,6 @@ class DecisionInputs:
     confirmed: Confirmed = field(default_factory=Confirmed)
     still_running: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The Jobs and commands that must stop before a cancelled run ends, by the run's UID."""
-    health_is_current: bool = False
-    """Whether this reconcile has brought the conditions up to date."""
 
 
 @dataclass(frozen=True)

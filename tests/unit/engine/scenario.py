@@ -17,7 +17,7 @@ from kudo_py.engine.runs import progress, rollback, transitions
 from kudo_py.engine.spec.desired_state import DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
-from kudo_py.engine.triggers import active_runs, follow_ups, recovery, run_controls, stuck_runs
+from kudo_py.engine.triggers import active_runs, follow_ups, run_controls, stuck_runs
 from kudo_py.engine.triggers.cleanup_spec import cleanup_target
 from kudo_py.engine.triggers.decide import decide
 from kudo_py.engine.triggers.proposals import DecisionInputs
@@ -116,10 +116,6 @@ class Scenario:
         """The plans that are in progress, and not parked."""
         runs = (self.status.active_run, *self.status.shared_runs)
         return [run.plan for run in runs if run]
-
-    @property
-    def due_at(self):
-        return recovery.due_at(self.instance, self.desired)
 
     # What people and the cluster do.
 

@@ -30,6 +30,7 @@ def evaluate(expression):
         ("probes.state[outputs.primary].role", "primary"),
         ("probes.state['gone'] is none", True),
         ("probes.state[none] is none", True),
+        ("probes.state['gone'].role | default('') == 'primary'", False),
         ("'gone' in probes.state", False),
         ("checks.up or checks.late", True),
     ],

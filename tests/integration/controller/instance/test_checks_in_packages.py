@@ -14,6 +14,7 @@ kubernetesVersion: 1.16.0
 tasks: [{name: all, kind: Apply, spec: {resources: [config.yaml]}}]
 plans: {deploy: {phases: [{name: p, steps: [{name: all, tasks: [all]}]}]}}
 """,
+    "templates/server.yaml": None,
     "params.yaml": "parameters: [{name: SIZE, type: integer, default: 2}]",
     "templates/config.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Name }}}\n",
 }

@@ -4,17 +4,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from kudo_py.api.automation_status import TriggerStatus
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ItemProgress, StepStatus, TaskProgress
 from kudo_py.api.runs import Cause
-from kudo_py.api.status import Condition, InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import clock_skew, progress, transitions
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.triggers import recovery
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan, step
 
@@ -45,9 +42,7 @@ def running_since(start):
         status, progress.with_step(status.plan_status["deploy"], FIRST, waiting)
     )
     status = status.replace(run=status.run.replace(started_at=""))
-    return transitions.paused(status, status.run.uid, start).replace(
-        recovery=TriggerStatus(last_ended_at=times.format_time(start))
-    )
+    return transitions.paused(status, status.run.uid, start)
 
 
 def test_what_a_clock_far_ahead_has_set_counts_from_now():
@@ -84,27 +79,3 @@ def test_the_times_that_jinja_gave_are_corrected_by_their_own_lengths():
 @pytest.mark.parametrize("start", [NOW - YEAR, NOW, NOW + timedelta(minutes=2)])
 def test_other_times_stay(start):
     assert clock_skew.corrected(running_since(start), PARSED_VERSION, NOW) == running_since(start)
-
-
-@pytest.mark.parametrize(
-    ("reason", "since", "now", "is_forgotten"),
-    [
-        ("ResourcesReady", NOW, NOW + HOUR / 2, False),
-        ("ResourcesReady", NOW, NOW + YEAR, True),
-        ("ResourceNotReady", NOW - HOUR, NOW + YEAR, False),
-        ("ResourceNotReady", NOW + YEAR, NOW + YEAR, True),
-    ],
-)
-def test_exhausted_recovery_is_forgotten_only_for_a_new_incident(reason, since, now, is_forgotten):
-    ready = Condition(
-        type="Ready",
-        status="True" if reason == "ResourcesReady" else "False",
-        reason=reason,
-        message="",
-        last_transition_time=times.format_time(since),
-    )
-    spell = TriggerStatus(runs=3, last_ended_at=times.format_time(NOW), exhausted=True)
-    status = recovery.without_ended_incident(
-        InstanceStatus(conditions=(ready,), recovery=spell), now
-    )
-    assert status.recovery == (None if is_forgotten else spell)

@@ -17,7 +17,6 @@ SOURCES = {
     "spec": (lambda each: each.edit(size=2), ("update", Cause.UPDATE)),
     "planExecution": (lambda each: each.request("notify"), ("notify", Cause.REQUEST)),
     "PlanRun": (lambda each: each.create_plan_run("backup"), ("backup", Cause.REQUEST)),
-    "recovery": (lambda each: each.after(minutes=5), ("repair", Cause.RECOVERY)),
 }
 
 
@@ -25,10 +24,10 @@ SOURCES = {
     "names", [*combinations(SOURCES, 1), *combinations(SOURCES, 2)], ids=" before ".join
 )
 def test_the_source_with_the_higher_priority_decides(names):
-    scenario = installed().with_health(healthy=False)
+    scenario = installed()
     for name in names:
         scenario = SOURCES[name][0](scenario)
-    assert scenario.decide(health_is_current=True).running == SOURCES[names[0]][1]
+    assert scenario.decide().running == SOURCES[names[0]][1]
 
 
 def test_remediation_goes_before_a_newer_spec_and_requests():
@@ -79,4 +78,4 @@ def test_a_plan_run_for_deploy_is_a_run_of_its_own():
 
 def test_an_idle_instance_stays_as_it_is():
     idle = installed().with_health(healthy=True)
-    assert idle.after(days=1).decide(health_is_current=True).status == idle.status
+    assert idle.after(days=1).decide().status == idle.status
