@@ -196,6 +196,10 @@ class _RenderCheck:
                 self._record(
                     names[0], plan, await _catch_error(KINDS[task.kind].applies(task, step))
                 )
+        elif not kind.has_field(FieldType.MANIFESTS):  # Its own fields may make an object.
+            if not any(check_task(task, self._parsed_version)):
+                error = await _catch_error(KINDS[task.kind].applies(task, step))
+                self._record(error.template if error else "", plan, error)
         elif together := await self._try(_render_objects(task, names, step), task):
             for name in names if len(names) > 1 else ():
                 self._record(name, plan, await _catch_error(_render_objects(task, [name], step)))

@@ -4,7 +4,7 @@
 `controller/instance/certificate_renewal.py` renews it between runs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.tasks import Task
@@ -67,13 +67,17 @@ async def _request(task: Task, step: StepRendering) -> CertificateRequest:
     )
     duration = duration or DEFAULT_DURATION
     path = inline.task_path(step.target.parsed_version.spec, task)
-    for field, problem in (
-        ("secret", _why_not_secret(secret)),
-        ("dnsNames", certificates.why_not_names(names)),
-        ("duration", certificates.why_not_durations(duration, renew_before)),
-    ):
+    listed = enumerate(names if isinstance(task.spec.dns_names, list) else ())
+    timing = "duration" if _has_jinja(task.spec.duration) else "renewBefore"
+    problems: list[tuple[Sequence[str | int], str]] = [
+        (["secret"], _why_not_secret(secret)),
+        *((["dnsNames", index], certificates.why_not_names([name])) for index, name in listed),
+        (["dnsNames"], certificates.why_not_names(names)),
+        ([timing], certificates.why_not_durations(duration, renew_before)),
+    ]
+    for field, problem in problems:
         if problem:
-            raise RenderError(inline.name_of((*path, field)), None, problem)
+            raise RenderError(inline.name_of((*path, *field)), None, problem)
     names = certificates.normalized_names(names)
     return CertificateRequest(secret, names, duration, renew_before, task.spec.on_renew)
 

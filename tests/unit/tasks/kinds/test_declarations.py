@@ -29,6 +29,9 @@ def errors(folder):
         ("kind: RunPlan, spec: {plan: backup}", "needs `instance`"),
         ("kind: RunPlan, spec: {instance: '{{ name }}', plan: backup}", "its own Instance"),
         (CERTIFICATE + "dnsNames: ['a,b']}", "neither a DNS name nor an IP address"),
+        (CERTIFICATE + "dnsNames: '{{ name }}'}", "must be a list"),
+        (CERTIFICATE + "dnsNames: [a, '{{ params.image }}']}", '"web:1" in `dnsNames`'),
+        (CERTIFICATE + "dnsNames: [a], renewBefore: '{{ 3000 }}h'}", "within ten minutes"),
         (CERTIFICATE + "dnsNames: [a], duration: 90d}", "is not a duration"),
         (CERTIFICATE + "dnsNames: [a], duration: 1h, renewBefore: 1h}", "within ten minutes"),
         (CERTIFICATE + "dnsNames: [a], onRenew: deplyo}", 'Did you mean "deploy"'),
@@ -66,6 +69,11 @@ def test_later_steps_render_with_a_value_of_the_right_type(tmp_path, task, read,
     folder = package(tmp_path, task, not_earlier, later, ("params.greeting", f"({read}) | string"))
     assert errors(folder) == []
     assert render_package(folder)[-1]["data"]["greeting"] == expected
+
+
+def test_names_that_only_a_run_knows_are_not_faulted(tmp_path):
+    task = CERTIFICATE + "dnsNames: ['{{ item }}.svc']}"
+    assert errors(write_package(tmp_path, PUBLISHABLE, *with_task(task, "forEach: []"))) == []
 
 
 def test_a_certificate_is_rendered_without_data(tmp_path):
