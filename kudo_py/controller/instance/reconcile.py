@@ -46,14 +46,14 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
         desired = await _resolve_desired_state(ctx)
         await _judge(ctx)
         if ctx.values.is_locked_out:  # Its Secret cannot be read, so nothing can render.
-            renewal = await certificate_renewal.renew(ctx)
+            renewal = await _renew_certificates(ctx)
             await _write_status(ctx)
             return worst([renewal, *ctx.findings.retries])
         outcomes = [
             await _run_plans(ctx, desired),
             await _prune(ctx),
             await _correct_drift(ctx),
-            await certificate_renewal.renew(ctx),
+            await _renew_certificates(ctx),
         ]
         await _write_status(ctx)
         await _clean_up_requests(ctx)
@@ -170,6 +170,11 @@ async def _correct_drift(ctx: ReconcileContext) -> Outcome:
     """Put back, or report, the objects that someone else has edited or deleted."""
     await volumes.sync(ctx)  # Again, since the plans may have created or deleted claims.
     return await drift_correction.correct(ctx)
+
+
+async def _renew_certificates(ctx: ReconcileContext) -> Outcome:
+    """Renew the certificates that are due, and request the plans that follow a renewal."""
+    return await certificate_renewal.renew(ctx)
 
 
 async def _write_status(ctx: ReconcileContext) -> None:

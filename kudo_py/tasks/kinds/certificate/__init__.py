@@ -4,7 +4,7 @@
 `controller/instance/certificate_renewal.py` renews it between runs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.tasks import Task
@@ -16,7 +16,7 @@ from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.inputs import why_rejected
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.task_declaration import FieldType, texts_in
+from kudo_py.engine.spec.task_declaration import FieldType, Path, texts_in
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
@@ -69,11 +69,11 @@ async def _request(task: Task, step: StepRendering) -> CertificateRequest:
     path = inline.task_path(step.target.parsed_version.spec, task)
     listed = enumerate(names if isinstance(task.spec.dns_names, list) else ())
     timing = "duration" if _has_jinja(task.spec.duration) else "renewBefore"
-    problems: list[tuple[Sequence[str | int], str]] = [
-        (["secret"], _why_not_secret(secret)),
-        *((["dnsNames", index], certificates.why_not_names([name])) for index, name in listed),
-        (["dnsNames"], certificates.why_not_names(names)),
-        ([timing], certificates.why_not_durations(duration, renew_before)),
+    problems: list[tuple[Path, str]] = [
+        (("secret",), _why_not_secret(secret)),
+        *((("dnsNames", index), certificates.why_not_names([name])) for index, name in listed),
+        (("dnsNames",), certificates.why_not_names(names)),
+        ((timing,), certificates.why_not_durations(duration, renew_before)),
     ]
     for field, problem in problems:
         if problem:

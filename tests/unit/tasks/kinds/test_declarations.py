@@ -3,7 +3,7 @@
 import pytest
 
 from kudo_py import render_package, verify_package
-from tests.support.samples.package import PUBLISHABLE, with_task, write_package
+from tests.support.samples.package import PUBLISHABLE, with_task, write_flavour, write_package
 
 POD = "kind: Get, spec: {apiVersion: v1, kind: Pod, output: found, "
 CERTIFICATE = "kind: Certificate, spec: {secret: tls, "
@@ -81,3 +81,16 @@ def test_a_certificate_is_rendered_without_data(tmp_path):
     [secret] = (each for each in render_package(folder) if each["kind"] == "Secret")
     assert secret["metadata"]["annotations"]["kudo.dev/dns-names"].endswith(".svc,::1")
     assert "data" not in secret
+
+
+def test_a_jinja_flavour_of_a_go_package_gives_them_typed_values(tmp_path):
+    write_package(
+        tmp_path / "web",
+        ("Engine: jinja", "Engine: go"),
+        ("{{ params.labels }}", "{{ toJson .Params.labels }}"),
+        ("{{ params.", "{{ .Params."),
+        ("{{ name }}", "{{ .Name }}"),
+    )
+    task = "{name: config, " + CERTIFICATE + "dnsNames: ['web-{{ params.replicas + 1 }}']}}"
+    flavour = write_flavour(tmp_path / "tls", f"templateEngine: jinja\ntasks: [{task}]")
+    assert render_package(flavour)[0]["metadata"]["annotations"]["kudo.dev/dns-names"] == "web-2"
