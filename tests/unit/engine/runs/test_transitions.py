@@ -35,6 +35,11 @@ def test_the_history_keeps_the_latest_runs():
     assert [run.number for run in scenario.status.runs] == list(range(MAX_HISTORY + 4, 3, -1))
 
 
+def test_a_first_run_that_reads_first_install_is_stored_before_it_changes_objects():
+    changing = new().decide().change_objects().status.replace(first_install=True)
+    assert transitions.must_record_first(changing, changing.run, new().status)
+
+
 def test_any_run_but_the_first_is_stored_before_it_changes_objects():
     first, update = new().decide(), installed().edit(size=2).decide()
     assert not transitions.must_record_first(first.change_objects().status, first.run, new().status)

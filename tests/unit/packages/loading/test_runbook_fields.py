@@ -82,7 +82,7 @@ def test_the_files_can_say_all_that_an_operator_version_can():
         ("type: integer", "value-type: integer", 36, 'Unknown key "value-type"'),
         ("minimum: 1", "minimum: few", 36, "must be a number"),
         ("retries: 2", "retries: twice", 41, "must be an integer"),
-        ("when: false", "when: {{ params.replicas }}", 40, "uote"),
+        ("when: false", "when: {{ params.replicas }}", 40, "drop the {{ }}"),
         ("drift: report", "drift: false", 42, '"repair" or "report"'),
         ("plan: relabel", "plan: relable", 44, 'Did you mean "relabel"'),
     ],
