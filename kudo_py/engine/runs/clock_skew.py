@@ -37,6 +37,7 @@ def _of_run(
 ) -> InstanceStatus:
     run = run.replace(
         paused_at=_within(run.paused_at, _NOW, now),
+        stuck_since=_within(run.stuck_since, _NOW, now),
         cancelled_at=_within(run.cancelled_at, _NOW, now),
     )
     plan = transitions.plan_of(status, run)

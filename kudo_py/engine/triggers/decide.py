@@ -39,18 +39,15 @@ def decide(instance: Instance, inputs: DecisionInputs, now: datetime) -> Instanc
     """
     review = deletion.review_active_runs if instance.deleting else active_runs.review
     instance = instance.replace(status=review(instance, inputs, now))
-    proposals, status = _ask_sources(instance, inputs, now)
-    chosen = concurrency.choose(instance, proposals, inputs.plan_runs)
-    return concurrency.start(instance, chosen, inputs.plan_runs, now) if chosen else status
+    chosen = concurrency.choose(instance, _ask_sources(instance, inputs, now), inputs.plan_runs)
+    return concurrency.start(instance, chosen, inputs.plan_runs, now) if chosen else instance.status
 
 
-def _ask_sources(
-    instance: Instance, inputs: DecisionInputs, now: datetime
-) -> tuple[list[Proposal], InstanceStatus]:
+def _ask_sources(instance: Instance, inputs: DecisionInputs, now: datetime) -> list[Proposal]:
     proposals: list[Proposal] = []
     for source in SOURCES:
         for answer in source(instance, inputs, now):
             if isinstance(answer, Hold):
-                return proposals, answer.status
+                return proposals
             proposals.append(answer)
-    return proposals, instance.status
+    return proposals

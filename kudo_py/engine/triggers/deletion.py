@@ -56,7 +56,7 @@ def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Iterat
         if _is_requested(instance):
             status = plan_execution.record_request(status, instance.spec.plan_execution)
         yield Proposal(RunRequest(CLEANUP, Cause.DELETION), target, status)
-    yield Hold(instance.status)
+    yield Hold()
 
 
 def needs_finalizer(

@@ -59,9 +59,6 @@ class Proposal:
 class Hold:
     """An answer that overrules the sources of lower priority."""
 
-    status: InstanceStatus
-    """The status, with whatever the source records about that."""
-
 
 RunSource = Callable[[Instance, DecisionInputs, datetime], Iterable[Proposal | Hold]]
 """One way in which runs come to start: a pure function that yields them, most urgent first."""

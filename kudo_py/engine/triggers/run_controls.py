@@ -31,7 +31,7 @@ def hold_while_suspended(
     instance: Instance, inputs: DecisionInputs, now: datetime
 ) -> Iterator[Hold]:
     if instance.spec.suspend:
-        yield Hold(instance.status)
+        yield Hold()
 
 
 def cancellation(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> Failed | None:

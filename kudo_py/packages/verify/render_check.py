@@ -25,7 +25,7 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import listing
-from kudo_py.packages.verify import kudo_compat, rule_check, sample_values
+from kudo_py.packages.verify import kudo_compat, rule_check, sample_values, shared_plans
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.packages.verify.references import is_namespace
 from kudo_py.render import Manifest, Renderer, RenderError
@@ -69,6 +69,7 @@ async def find_problems(analysis: TemplateAnalysis, renderer: Renderer) -> list[
         second = await check_with(sample_values.SECOND_SAMPLES)
         again = await second.failures()
         rejections &= second.rejections
+    rejections |= set(shared_plans.problems(parsed_version, first.objects))
     return [*first.merges, *first.outside.values(), *sorted(rejections)] + [
         _as_warning(fault, suspects[template])
         if _may_come_from(suspects[template], fault, again[template], analysis)
@@ -98,6 +99,8 @@ class _RenderCheck:
         )
         self._failures: dict[str, TemplateProblem] = {}
         self.failed_in: dict[str, Plan] = {}
+        self.objects: dict[str, list[Manifest]] = {}
+        """What each plan applies or deletes."""
         self.merges: list[TemplateProblem] = []
         self.outside: dict[str, TemplateProblem] = {}
         self.rejections: set[TemplateProblem] = set()
@@ -189,7 +192,7 @@ class _RenderCheck:
         if kind.has_field(FieldType.CHART_PART):
             if CHART not in self._failures and not any(check_task(task, self._parsed_version)):
                 self._record(
-                    CHART, plan, await self._try(KINDS[task.kind].applies(task, step), task)
+                    CHART, plan, await self._try(KINDS[task.kind].applies(task, step), task, plan)
                 )
         elif kind.has_field(FieldType.DOCUMENT):
             if names and not any(check_task(task, self._parsed_version)):
@@ -200,7 +203,7 @@ class _RenderCheck:
             if not any(check_task(task, self._parsed_version)):
                 error = await _catch_error(KINDS[task.kind].applies(task, step))
                 self._record(error.template if error else "", plan, error)
-        elif together := await self._try(_render_objects(task, names, step), task):
+        elif together := await self._try(_render_objects(task, names, step), task, plan):
             for name in names if len(names) > 1 else ():
                 self._record(name, plan, await _catch_error(_render_objects(task, [name], step)))
             if not self._failures.keys() & names:
@@ -208,12 +211,15 @@ class _RenderCheck:
         elif task.spec.outputs and names and names == task_templates(task):
             self._record(names[0], plan, await _catch_error(apply.applies(task, step)))
 
-    async def _try(self, rendering: Awaitable[list[Manifest]], task: Task) -> RenderError | None:
+    async def _try(
+        self, rendering: Awaitable[list[Manifest]], task: Task, plan: str
+    ) -> RenderError | None:
         """Return the failure, or else record the first object that goes to each other namespace."""
         try:
             manifests = await rendering
         except RenderError as error:
             return error
+        self.objects.setdefault(plan, []).extend(manifests)
         self._crds += (each.body for each in manifests if is_crd(each.body))
         for each in () if self._parsed_version.kind_of(task).deletes else manifests:
             if problem := why_rejected(each.body, self._crds):

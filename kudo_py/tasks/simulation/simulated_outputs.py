@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.plans import Step
+from kudo_py.api.runs import Failure
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.desired_state import DesiredState
@@ -50,7 +52,7 @@ class SimulatedRun:
             instance,
             target,
             plan,
-            run_info,
+            replace(run_info, failure=_failure_before(plan, self._parsed_version)),
             outputs=lambda: dict(self._outputs),
             adapt=adapt,
         )
@@ -95,6 +97,15 @@ class SimulatedRun:
                 self.guessed.add(name)
             self._outputs |= {} if value is None else {name: value}
         return errors
+
+
+def _failure_before(plan: str, parsed_version: ParsedVersion) -> Failure | None:
+    """Return a placeholder for an `onFailure` plan. A `finally` gets none, as on success."""
+    others = parsed_version.plans.values()
+    is_remediation = any(plan in each.on_failure_plans for each in others)
+    if is_remediation and all(each.finally_plan != plan for each in others):
+        return Failure(step=UNKNOWN, reason=UNKNOWN, message=UNKNOWN)
+    return None
 
 
 def _placeholder(task: Task, name: str, parsed_version: ParsedVersion) -> Any:

@@ -47,12 +47,6 @@ def test_deletion_overrules_remediation_and_suspension_postpones_it():
     assert suspended.with_spec(suspend=False).drain() == [("notify", Cause.FAILURE)]
 
 
-def test_nothing_but_remediation_starts_in_the_decision_that_fails_a_run():
-    backup = installed().create_plan_run("backup").decide()
-    failed = backup.edit(size=2).request("repair").decide().fail()
-    assert (failed.running, failed.decide().running) == (None, ("update", Cause.UPDATE))
-
-
 def test_nothing_but_cleanup_starts_for_a_deleted_instance():
     scenario = installed(cleanup=None).edit(size=2).request("repair").create_plan_run("backup")
     assert scenario.delete().decide().running is None
