@@ -15,7 +15,7 @@ from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.status import drift
 from kudo_py.engine.triggers.plan_selection import attempt_for, reopened
-from kudo_py.preview import schedule_changes
+from kudo_py.preview import probe_changes, schedule_changes
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.preview.result import DiffResult, Section
@@ -29,14 +29,18 @@ from kudo_py.tasks.rendering.parameter_rules import require_valid
 
 
 async def preview_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
-    """Preview what a spec does to the objects, and then to the schedules."""
+    """Preview what a spec does to the objects, and then to the probes and the schedules."""
     target = await with_real_values(dry_run, target)
     await require_valid(dry_run.renderings.renderer, dry_run.state.instance, target)
-    changes = list(schedule_changes.effects(dry_run.state.instance, target, dry_run.clock.now()))
+    instance, completed = dry_run.state.instance, dry_run.state.status.completed
+    installed = await dry_run.renderings.target_of(completed) if completed else None
+    changes = {
+        "Probes:": list(probe_changes.effects(installed, target)),
+        "Schedules:": list(schedule_changes.effects(instance, target, dry_run.clock.now())),
+    }
+    sections = [Section(title, effects) for title, effects in changes.items() if effects]
     result = await _preview_objects(dry_run, target)
-    if not changes:
-        return result
-    return DiffResult([*result.sections, Section("Schedules:", changes)], has_changes=True)
+    return DiffResult([*result.sections, *sections], has_changes=True) if sections else result
 
 
 async def _preview_objects(dry_run: DryRunContext, target: DesiredState) -> DiffResult:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class InstanceProbes:
         self,
         identity: Hashable,
         requeue: Callable[[], None],
-        start_delay: Callable[[], float],
+        wait_for_turn: Callable[[], Awaitable[None]],
         count: Callable[[Result], None],
     ) -> None:
         self.identity = identity
@@ -50,7 +50,7 @@ class InstanceProbes:
         self.probers: dict[tuple[str, str], Prober] = {}
         """By probe and pod."""
         self._requeue = requeue
-        self._start_delay = start_delay
+        self._wait_for_turn = wait_for_turn
         self._count = count
         self._requeued_at = -math.inf
         self._timer: asyncio.TimerHandle | None = None
@@ -69,7 +69,7 @@ class InstanceProbes:
             if not (prober and _serves(prober, query, container)):
                 first = self._until_asked(name, pod, query)
                 prober = Prober(query, container, run_in(pod), first, self._on_change, self._count)
-                prober.start(self._start_delay())
+                prober.start(self._wait_for_turn)
             elif prober.container.is_ready != container.is_ready:
                 prober.container = container
                 prober.ask_soon()
@@ -139,7 +139,7 @@ class AllProbes:
         self._queue = queue
         self._instances = instances
         self._count = count
-        self._last_start = -math.inf
+        self._turn = asyncio.Lock()
 
     def for_instance(self, key: Key, identity: Hashable) -> InstanceProbes:
         """Return an Instance's probes. Any that began under another identity are stopped."""
@@ -147,7 +147,7 @@ class AllProbes:
             self.stop(key)
             requeue = partial(self._queue.add, key)
             self.by_instance[key] = InstanceProbes(
-                identity, requeue, self._start_delay, self._count
+                identity, requeue, self._wait_for_turn, self._count
             )
         return self.by_instance[key]
 
@@ -166,8 +166,7 @@ class AllProbes:
         for key in list(self.by_instance):
             self.stop(key)
 
-    def _start_delay(self) -> float:
+    async def _wait_for_turn(self) -> None:
         """Space out first starts, or a new leader's own load would make them time out."""
-        now = time.monotonic()
-        self._last_start = max(now, self._last_start + 1 / _FIRST_STARTS_PER_SECOND)
-        return self._last_start - now
+        await self._turn.acquire()
+        asyncio.get_running_loop().call_later(1 / _FIRST_STARTS_PER_SECOND, self._turn.release)

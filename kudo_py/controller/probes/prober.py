@@ -10,7 +10,7 @@ import math
 import random
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import Context
 
@@ -68,10 +68,9 @@ class Prober:
     def hanging(self) -> int:
         return len(self._attempts) - (self._current is not None)
 
-    def start(self, delay: float) -> None:
-        self._due = time.monotonic() + delay
+    def start(self, wait_for_turn: Callable[[], Awaitable[None]]) -> None:
         # In a new context, which would otherwise keep the whole reconcile in memory.
-        self._scheduler = asyncio.create_task(self._schedule(), context=Context())
+        self._scheduler = asyncio.create_task(self._schedule(wait_for_turn), context=Context())
 
     def stop(self) -> None:
         for each in (self._scheduler, self._deadline, self._expiry, *self._attempts.values()):
@@ -91,7 +90,8 @@ class Prober:
             self._outdated = None if self.query.stream else self._current
             self.ask_soon()
 
-    async def _schedule(self) -> None:
+    async def _schedule(self, wait_for_turn: Callable[[], Awaitable[None]]) -> None:
+        await wait_for_turn()
         while True:
             self._changed.clear()
             wait = None if self._current else self._next_start() - time.monotonic()

@@ -68,6 +68,6 @@ class OutputBudget:
         left = min(self._bytes + earned, _BURST_BYTES) - max(size, _MIN_BYTES_PER_WRITE)
         self._bytes, self._updated = max(left, 0), now
         self.is_exceeded = left < (MAX_BYTES_PER_SECOND if self.is_exceeded else 0)
-        if left >= 0:
+        if not self.is_exceeded:
             return 0
         return max(_MIN_BYTES_PER_WRITE / MAX_BYTES_PER_SECOND, size / _DISCARDED_BYTES_PER_SECOND)

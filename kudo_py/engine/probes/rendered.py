@@ -1,5 +1,6 @@
 """A probe whose Jinja has been rendered."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -7,6 +8,7 @@ from kudo_py.api.automation import Probe
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
 from kudo_py.engine.spec import probes
+from kudo_py.engine.spec.task_declaration import Path
 from kudo_py.engine.spec.validation import LABEL_VALUE
 
 
@@ -46,18 +48,20 @@ class RenderedProbe:
         selector = None if probe.selector is None else labels
         return cls(probe.pod.strip(), selector, probe.container.strip(), query)
 
-    @property
-    def problem(self) -> str:
-        """Why it cannot run as it was rendered, if so."""
-        command, stdin = self.query.command, self.query.stdin
+    def problems(self) -> Iterator[tuple[Path, str]]:
+        """Yield why it cannot run as it was rendered, each with the path to a field."""
         if self.selector is None and not OBJECT_NAME.fullmatch(self.pod):
-            return f'"{self.pod}" cannot be the name of a pod.'
+            yield ("pod",), f'"{self.pod}" cannot be the name of a pod.'
         for key, value in (self.selector or {}).items():
             if not LABEL_VALUE.fullmatch(value):  # Or it could add terms to the selector.
-                return f'"{value}" cannot be a value of the label {key}.'
-        if any("\0" in argument for argument in command):
-            return "an argument cannot hold a NUL character. Send it through `stdin`."
-        if sum(len(text.encode()) for text in (*command, stdin)) > MAX_COMMAND_BYTES:
+                yield ("selector", key), f'"{value}" cannot be a value of the label {key}.'
+        texts: dict[Path, str] = {
+            ("command", at): each for at, each in enumerate(self.query.command)
+        }
+        for path in (path for path, argument in texts.items() if "\0" in argument):
+            yield path, "an argument cannot hold a NUL character. Send it through `stdin`."
+        texts["stdin",] = self.query.stdin
+        if len("".join(texts.values()).encode(errors="replace")) > MAX_COMMAND_BYTES:
             limit = f"{MAX_COMMAND_BYTES // 1024} KiB"
-            return f"its `command` and `stdin` are over {limit}. Mount the script in the pod."
-        return ""
+            longest = max(texts, key=lambda path: len(texts[path]))
+            yield longest, f"`command` and `stdin` are over {limit}. Mount the script in the pod."

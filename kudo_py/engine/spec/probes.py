@@ -14,6 +14,7 @@ from kudo_py.errors import suggest
 MAX_PROBES = 10
 
 _NAME = re.compile(r"[A-Za-z][-\w]{0,62}", re.ASCII)
+_ENDLESS_LOOP, _READ = re.compile(r"\bwhile +(true|:|sleep)[\s;]"), re.compile(r"\bread\b")
 _JINJA_FIELDS = ("pod", "selector", "container", "command", "stdin")
 _POLL_EVERY, _TIMEOUT = "30s", "5s"
 _MIN_POLL_EVERY, _MIN_STREAM_EVERY, _MIN_TIMEOUT = "1s", "100ms", "100ms"
@@ -48,6 +49,19 @@ def declaration_problems(spec: OperatorVersionSpec) -> Iterator[tuple[Path, str]
             yield path, f"{subject} is declared twice. Rename one."
         for field, problem in (*_command_problems(probe), *_timing_problems(probe)):
             yield (*path, field), f"{subject} {problem}"
+
+
+def endless_streams(spec: OperatorVersionSpec) -> Iterator[tuple[Path, str]]:
+    """Yield a warning for each stream that is plainly a shell loop which ignores its input."""
+    for index, probe in enumerate(spec.probes):
+        script = "\n".join((*(probe.command or ()), probe.stdin))
+        if probe.stream and _ENDLESS_LOOP.search(script) and not _READ.search(script):
+            message = (
+                f'Probe "{probe.name}" would stay in the pod after each restart of the controller, '
+                "since only the end of its input tells it to stop. "
+                "Loop with `while read -r _`, and set `every`."
+            )
+            yield ("probes", index, "command"), message
 
 
 def _command_problems(probe: Probe) -> Iterator[tuple[str, str]]:

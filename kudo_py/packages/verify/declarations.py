@@ -7,7 +7,7 @@ from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
-from kudo_py.engine.spec import inline
+from kudo_py.engine.spec import inline, probes
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import repeats
 from kudo_py.errors import suggest
@@ -57,6 +57,8 @@ def warnings(contents: PackageContents) -> Iterator[Finding]:
             "`extends` takes whichever version is newest, so the package can change by itself."
         )
         yield operator.source.finding(("extends",), f"{message} Add `operatorVersion: {version}`.")
+    for at, message in probes.endless_streams(contents.parsed_version.spec):
+        yield operator.source.finding(at, message)
     if contents.templates.conventions.accepts_unknown_types:
         yield from kudo_compat.unknown_type_warnings(contents.params)
     yield from _serial_quorums(contents)

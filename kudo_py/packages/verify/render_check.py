@@ -129,6 +129,7 @@ class _RenderCheck:
                     )
                     self._record(manifest, plan, failure)
             self._record_outputs(plan, [] if plan in (_EXTRA_PLAN, CLEANUP) else await run.end())
+            self._record_outputs(plan, await run.probe_errors() if plan == DEPLOY else [])
         return self._failures
 
     def _run(self, plan: str) -> SimulatedRun:

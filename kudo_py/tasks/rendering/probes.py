@@ -37,6 +37,6 @@ async def render_probe(
     probe = RenderedProbe.of(
         Probe.model_validate(inline.with_texts(written.to_json(), texts.get, path))
     )
-    if probe.problem:
-        raise RenderError(inline.name_of(path), None, probe.problem)
+    for inside, problem in probe.problems():
+        raise RenderError(inline.name_of((*path, *inside)), None, problem)
     return probe

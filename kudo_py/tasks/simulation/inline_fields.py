@@ -42,6 +42,12 @@ async def try_outputs(run: SimulatedRun) -> None:
         _raise_if_certain(error, run.rendering.target)
 
 
+async def try_probes(run: SimulatedRun) -> None:
+    """Raise the `RenderError` that a probe would meet once the run's spec had completed."""
+    for error in await run.probe_errors():
+        _raise_if_certain(error, run.rendering.target)
+
+
 async def _try_task(task: Task, iteration: StepRendering) -> None:
     target, declared = iteration.target, iteration.declared
     step = f"{declared.when} {declared.for_each} {declared.args}"

@@ -79,6 +79,8 @@ async def render_plan(
             raise KudoError(TOO_MANY_OBJECTS)
     if plan != CLEANUP and not lacking:
         await inline_fields.try_outputs(run)
+    if plan in parsed_version.lifecycle_plans and not lacking:
+        await inline_fields.try_probes(run)
     global_kinds = cluster_scoped_kinds(each.body for each in applied)
     home = instance.metadata.namespace
     return [

@@ -11,6 +11,7 @@ from kudo_py.api.plans import Step
 from kudo_py.api.runs import Failure
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import steps_of
+from kudo_py.engine.spec import probes
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.outputs import is_name
 from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
@@ -20,6 +21,7 @@ from kudo_py.render.uses import ANY
 from kudo_py.tasks.outputs import Field, evaluate
 from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.plans import PlanRendering, _unadapted
+from kudo_py.tasks.rendering.probes import render_probe
 from kudo_py.tasks.rendering.template_context import RunInfo
 
 UNKNOWN = "unknown"
@@ -87,6 +89,18 @@ class SimulatedRun:
     async def end(self) -> list[RenderError]:
         """Evaluate the outputs' values, and return their errors."""
         return await self._evaluate_outputs("value")
+
+    async def probe_errors(self) -> list[RenderError]:
+        """Render the probes as they would be if the run completed now, and return their errors."""
+        rendering, spec, errors = self.rendering, self._parsed_version.spec, []
+        status = rendering.instance.status.replace(outputs=self._outputs)
+        instance = rendering.instance.replace(status=status)
+        for index in () if any(probes.declaration_problems(spec)) else range(len(spec.probes)):
+            try:
+                await render_probe(rendering.renderer, instance, rendering.target, index)
+            except RenderError as error:
+                errors.append(error)
+        return errors
 
     async def _evaluate_outputs(self, field: Field) -> list[RenderError]:
         errors = []

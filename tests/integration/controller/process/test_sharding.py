@@ -11,7 +11,7 @@ from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from kudo_py.engine.base.sharding import lease_of
 from kudo_py.engine.base.times import parse_time
-from tests.support import processes
+from tests.support import processes, scripts
 from tests.support.cluster import Clock, Controller, eventually
 from tests.support.manifests import (
     HOLD,
@@ -24,6 +24,7 @@ from tests.support.manifests import (
     plan_run,
     workload,
 )
+from tests.support.samples.probes import STREAM, probed, wait_results
 from tests.support.samples.typed import apply, path_of, typed, version_for, wait_ready, wait_verdict
 from tests.support.servers.shards import (
     DEFAULT,
@@ -123,6 +124,19 @@ def test_a_plan_goes_there_and_back_while_its_job_runs(space, shards):
     # Each turn but the last ends by handing the Instance over.
     made = [list(turn) for _, turn in groupby(writes(space, shards), key=lambda each: each[0])]
     assert {turn[-1][1] for turn in made[:-1]} == {"instances"}
+
+
+def test_a_stream_moves_with_its_instance(space, shards):
+    up = {"db-0": "up"}
+    scripts.script(space, {"stdout": "up", "every": "100ms"})
+    space.apply(probed(STREAM, expecting=[up]), labelled(instance(), BLUE))
+    wait_results(space, up)
+    move(space, GREEN)
+    scripts.wait_calls(space, 2)
+    eventually(lambda: scripts.running(space) == 1, "the old shard to close its stream")
+    assert [shards[key].metric("kudo_probe_pods") for key in (BLUE, GREEN)] == [0, 1]
+    space.delete()
+    space.wait_gone()
 
 
 def test_a_command_is_heard_out_before_the_move(space, shards, tmp_path):
