@@ -66,7 +66,7 @@ dist: $(INSTALLED) ## Build the wheel and install.yaml into dist/, for a TAG and
 generate: $(INSTALLED) ## Rewrite the files that are derived from the models
 	$(BIN)/python -m scripts.generate
 
-BENCHMARKS := fleet replay scale fairness size oversize churn failover drift composition go_templates
+BENCHMARKS := fleet replay scale fairness size oversize churn failover drift probes composition go_templates
 
 bench: $(INSTALLED) ## Run the benchmarks, or some: BENCHMARKS='fleet scale'
 	set -e; for each in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$each; done

@@ -95,6 +95,7 @@ nav:
           - reference/plans.md
           - reference/tasks.md
           - reference/exec.md
+          - reference/probes.md
           - reference/certificates.md
           - reference/checks.md
           - reference/test-suites.md

@@ -9,7 +9,9 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from kudo_py.controller.probes.instance_probes import AllProbes
-from kudo_py.engine.probes.results import Result
+from kudo_py.engine.probes.results import Reason, Result
+
+_VALUE = "Value"
 
 
 class ResultCounter:
@@ -22,9 +24,11 @@ class ResultCounter:
             ("result",),
             registry=registry,
         )
+        for result in (_VALUE, *Reason):  # Or `increase()` would miss the first of each.
+            self._results.labels(result)
 
     def __call__(self, result: Result) -> None:
-        self._results.labels(result.reason or "Value").inc()
+        self._results.labels(result.reason or _VALUE).inc()
 
 
 @dataclass(eq=False)

@@ -1,5 +1,7 @@
 """Renders the fields of probes, which belong to no run."""
 
+from dataclasses import replace
+
 from kudo_py.api.automation import Probe
 from kudo_py.api.instance import Instance
 from kudo_py.engine.probes.rendered import RenderedProbe
@@ -20,20 +22,20 @@ async def render_probe(
     """
     parsed_version, path = installed.parsed_version, ("probes", index)
     fields = dict(probes.jinja_fields(parsed_version.spec, index))
-    for name, value in installed.revision.parameters.items():
-        if is_sealed(value) and any("{" in source for source in fields.values()):
-            problem = f'the secret value that "{name}" had is no longer kept. Run a plan anew.'
-            raise RenderError(inline.name_of(path), None, problem)
+    # To read a secret value that is lost is then an error, and does not send its digest.
+    values = installed.revision.parameters
+    known = {name: value for name, value in values.items() if not is_sealed(value)}
+    installed = replace(installed, revision=installed.revision.replace(parameters=known))
     plan = DEPLOY if DEPLOY in parsed_version.plans else next(iter(parsed_version.plans))
     contexts = TemplateContexts(instance, installed, plan, RunInfo(0, "", {}, installed.revision))
-    values = await renderer.evaluate(
+    rendered = await renderer.evaluate(
         template_set(parsed_version),
         list(map(inline.name_of, fields)),
         contexts.build(instance.status.outputs),
         as_text=True,
         tenant=instance.metadata.namespace,
     )
-    texts, written = dict(zip(fields, values, strict=True)), parsed_version.spec.probes[index]
+    texts, written = dict(zip(fields, rendered, strict=True)), parsed_version.spec.probes[index]
     probe = RenderedProbe.of(
         Probe.model_validate(inline.with_texts(written.to_json(), texts.get, path))
     )

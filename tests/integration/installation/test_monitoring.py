@@ -27,8 +27,12 @@ def reported(plane, kubectl):
     """The values of each label of each metric, after a good run, a refused one and a late one."""
     kubectl("apply -f crds/")
     kubectl("wait --for condition=Established -f crds/")
+    probing = {
+        "probes": [{"name": "state", "selector": {}, "command": ["ask"]}],
+        "checks": [{"name": "no-pods", "ok": "probes.state == {}"}],
+    }
     for name, object_name in (("good", "fine"), ("bad", "Not_A_Name")):
-        version = operator_version({"map": config_map(object_name)}, version=name)
+        version = operator_version({"map": config_map(object_name)}, version=name, **probing)
         kubectl.create(version, instance(name, version=name))
     late = instance("late", version="late")
     late["spec"]["schedules"] = [{"name": "typo", "plan": "deploy", "cron": "daily"}]
