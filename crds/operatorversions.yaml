@@ -232,7 +232,7 @@ spec:
                     kind:
                       type: string
                       description: 'The task kind: `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`,
-                        `Get`, `RunPlan`, `Certificate`, `KudoOperator`, `Helm` or `Dummy`.'
+                        `Get`, `Set`, `RunPlan`, `Certificate`, `KudoOperator`, `Helm` or `Dummy`.'
                     spec:
                       type: object
                       description: The task's settings. Each field names the task kinds that read it.
@@ -390,8 +390,13 @@ spec:
                           type: string
                           description: 'Exec: the output that stores what the command prints. KudoOperator:
                             the output that stores the child''s outputs, by default the task''s name.
-                            Get: the output that stores `value`. RunPlan: the output that stores the other
-                            Instance''s outputs.'
+                            Get and Set: the output that stores `value`. RunPlan: the output that stores
+                            the other Instance''s outputs.'
+                        type:
+                          type: string
+                          description: 'Exec: the parameter type as which `output` and `until` read what
+                            the command prints. The default is `string`. An `array` or a `map` must be
+                            printed as JSON.'
                         idempotent:
                           type: boolean
                           description: 'Exec: whether the command may run again when its outcome is unknown.'
@@ -429,9 +434,10 @@ spec:
                             which may contain Jinja. Certificate: how long it is valid, by default `2160h`,
                             which is 90 days.'
                         value:
-                          type: string
-                          description: 'Get: a CEL expression on `self`, which is the object, or the list
-                            that `selector` gives.'
+                          description: "Get: a CEL expression on `self`, which is the object, or the list\
+                            \ that `selector` gives. Set: any value, with Jinja in its texts. A lone `{{\
+                            \ \u2026 }}` keeps its type."
+                          x-kubernetes-preserve-unknown-fields: true
                         default:
                           description: 'Get: the output if there is no such object or field. Without it
                             the task then fails.'

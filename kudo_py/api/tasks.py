@@ -80,8 +80,11 @@ class TaskSpec(Model):
     """Exec: the command's standard input."""
     output: str = ""
     """Exec: the output that stores what the command prints. KudoOperator: the output that stores
-    the child's outputs, by default the task's name. Get: the output that stores `value`. RunPlan:
-    the output that stores the other Instance's outputs."""
+    the child's outputs, by default the task's name. Get and Set: the output that stores `value`.
+    RunPlan: the output that stores the other Instance's outputs."""
+    type: str = ""
+    """Exec: the parameter type as which `output` and `until` read what the command prints. The
+    default is `string`. An `array` or a `map` must be printed as JSON."""
     idempotent: bool = False
     """Exec: whether the command may run again when its outcome is unknown."""
     tolerate: str = ""
@@ -106,8 +109,9 @@ class TaskSpec(Model):
     """Wait: a time to wait instead of an object, such as `90s` or `1h30m`, which may contain
     Jinja. Certificate: how long it is valid, by default `2160h`, which is 90 days."""
 
-    value: str = ""
-    """Get: a CEL expression on `self`, which is the object, or the list that `selector` gives."""
+    value: Any = None
+    """Get: a CEL expression on `self`, which is the object, or the list that `selector` gives.
+    Set: any value, with Jinja in its texts. A lone `{{ … }}` keeps its type."""
     default: Any = None
     """Get: the output if there is no such object or field. Without it the task then fails."""
 
@@ -142,6 +146,6 @@ class Task(Model):
     name: str = ""
     """The name by which steps refer to the task."""
     kind: str = ""
-    """The task kind: `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `Get`, `RunPlan`,
-    `Certificate`, `KudoOperator`, `Helm` or `Dummy`."""
+    """The task kind: `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `Get`, `Set`,
+    `RunPlan`, `Certificate`, `KudoOperator`, `Helm` or `Dummy`."""
     spec: TaskSpec = TaskSpec()

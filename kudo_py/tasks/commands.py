@@ -9,6 +9,7 @@ from typing import Any
 
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.base.plan_steps import Position
+from kudo_py.engine.parameters.printed_values import value_of
 from kudo_py.engine.runs import step_logs
 from kudo_py.engine.runs.commands import Slot
 from kudo_py.kube.execution import Transcript
@@ -40,6 +41,8 @@ class RunningCommand:
     idempotent: bool = False
     poll: Poll | None = None
     """Set if the task has `until`."""
+    type: str = ""
+    """The type as which its standard output is read."""
     transcript: Transcript = field(default_factory=Transcript)
     ending: "asyncio.Task[int | None]" = field(init=False)
     is_logged: bool = False
@@ -52,15 +55,25 @@ class RunningCommand:
     def has_succeeded(self) -> bool:
         """Whether its task is known to be done. With `until`, the exit status does not tell."""
         has_status = self.ending.done() and not self.ending.exception()
-        return has_status and not self.ending.result() and not self.poll
+        return has_status and not (self.ending.result() or self.poll or self.is_mistyped)
 
     @property
     def must_be_awaited(self) -> bool:
         return self.is_running and not self.idempotent
 
     @property
-    def value(self) -> str | None:
-        """The value for its output, or None if it printed more than was kept."""
+    def value(self) -> Any:
+        """The value for its output, or None if it printed too much, or something else."""
+        text = self.text
+        return value_of(text, self.type) if self.type and text is not None else text
+
+    @property
+    def is_mistyped(self) -> bool:
+        return self.text is not None and self.value is None
+
+    @property
+    def text(self) -> str | None:
+        """Its trimmed standard output, or None if it printed more than was kept."""
         transcript = self.transcript
         is_whole = transcript.output_bytes <= transcript.kept_bytes
         return transcript.output.decode(errors="replace").strip() if is_whole else None

@@ -19,6 +19,7 @@ MODULES = (
     "helm",
     "wait",
     "get",
+    "set_output",
     "run_plan",
     "certificate",
     "dummy",

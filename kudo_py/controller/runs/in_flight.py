@@ -75,10 +75,10 @@ def _record_output(ctx: ReconcileContext, slot: Slot, command: RunningCommand) -
     """Record the command's output. If it cannot, return False: the task will say why."""
     if not command.output:
         return True
-    value = command.value
-    if value is None or command.redact(value) != value:
+    text = command.text
+    if text is None or command.redact(text) != text:
         return False
-    return ctx.state.record_output(command.output, value, slot=slot) is None
+    return ctx.state.record_output(command.output, command.value, slot=slot) is None
 
 
 def _record_progress(ctx: ReconcileContext, slot: Slot, task: TaskProgress) -> None:

@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from pydantic_core import from_json
-
-from kudo_py.api.parameters import Parameter
-from kudo_py.engine.parameters.values import BadValueError, typed_value
+from kudo_py.engine.parameters.printed_values import EXPECTED, value_of
 from kudo_py.engine.probes.limits import MAX_BYTES_PER_SECOND, MAX_RESULT_BYTES
 from kudo_py.engine.probes.results import Reason, Result
 
@@ -19,16 +16,6 @@ FLOODING = Result(
     "Have it pause between results.",
 )
 
-_JSON_TYPES = {"array": list, "map": dict}
-_EXPECTED = {
-    "string": "UTF-8 text",
-    "integer": "an integer",
-    "number": "a number",
-    "boolean": "true or false",
-    "array": "a JSON array",
-    "map": "a JSON object",
-}
-
 
 def result_of(printed: bytes, type_name: str) -> Result:
     """Read the output as a value of this type. No message quotes it, since it may be secret."""
@@ -38,7 +25,7 @@ def result_of(printed: bytes, type_name: str) -> Result:
         return Result(value)
     size = len(printed.strip())
     what = f"{size} bytes that are not" if size > 1 else "one byte, not" if size else "nothing, not"
-    message = f"it printed {what} {_EXPECTED[type_name]}. Check its `command` and its `type`."
+    message = f"it printed {what} {EXPECTED[type_name]}. Check its `command` and its `type`."
     return Result(reason=Reason.WRONG_TYPE, message=message)
 
 
@@ -51,13 +38,8 @@ def exited(status: int, errors: bytes) -> Result:
 
 def _value(printed: bytes, type_name: str) -> Any:
     try:
-        given: Any = printed.decode().strip()
-        if type_name in _JSON_TYPES:  # Not YAML, in which "ERROR: no such key" is a map.
-            given = from_json(given, allow_inf_nan=False)
-            if not isinstance(given, _JSON_TYPES[type_name]):
-                return None
-        return typed_value(Parameter(name="", value_type=type_name), given)
-    except (ValueError, BadValueError):
+        return value_of(printed.decode(), type_name)
+    except UnicodeDecodeError:
         return None
 
 

@@ -16,7 +16,7 @@ from kudo_py.api.operator import OperatorSpec
 from kudo_py.api.operator_version import OperatorVersionSpec
 from kudo_py.api.parameters import Parameter
 from kudo_py.api.plans import Phase, Plan
-from kudo_py.api.tasks import PipeEntry, Task, TaskOutput
+from kudo_py.api.tasks import PipeEntry, Task, TaskOutput, TaskSpec
 from kudo_py.engine.parameters.values import TYPES
 from kudo_py.engine.spec.validation import STRATEGIES
 from kudo_py.errors import KudoError
@@ -41,6 +41,7 @@ _CHOICES: dict[tuple[str, str], Iterable[str]] = {
     (Phase.__name__, "strategy"): STRATEGIES,
     (ParameterEntry.__name__, "type"): TYPES,
     (TaskOutput.__name__, "type"): TYPES,
+    (TaskSpec.__name__, "type"): TYPES,
 }
 # Editors read YAML 1.2. There `appVersion: 2.4` is a number and `yes` is text, and we take both.
 _AS_WRITTEN: dict[str, Json] = {

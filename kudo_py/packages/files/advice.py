@@ -11,7 +11,7 @@ _EXPRESSIONS = ("when", "forEach", "need", "until", "ok")
 _LOOP = "Give the step a `forEach`, and read `item` in its tasks."
 _EQUIVALENTS = {
     "register": "Give an Exec task an `output` in its `spec`, and read it as `outputs.NAME`.",
-    "set_fact": "Declare it in `outputs`, or give the step a `with` and read it from `args`.",
+    "set_fact": "Use a Set task, and read its `output` as `outputs.NAME`.",
     "until": "To repeat a command, put `until` and `every` in the `spec` of an Exec task. "
     "To wait for an object, use a Wait task.",
     "delay": "Put `every` beside `until`, in the `spec` of an Exec task.",

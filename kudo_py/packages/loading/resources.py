@@ -17,9 +17,11 @@ from kudo_py.api.plans import Phase, Plan, Step
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.durations import with_unit
 from kudo_py.engine.spec.conventions import CONVENTIONS
+from kudo_py.engine.spec.task_declaration import FieldType, declaration_of
 from kudo_py.packages.loading import kudo_compat
 from kudo_py.packages.loading.parameters import as_written, plain_value, stored_value
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
+from kudo_py.tasks.registry import KINDS
 
 
 def build_operator(file: OperatorFile) -> Operator:
@@ -126,6 +128,7 @@ def _step(step: Step) -> Step:
 
 
 def _task(task: Task) -> Task:
+    is_cel = declaration_of(task, KINDS).fields.get("value") is FieldType.CEL
     outputs = tuple(
         each.replace(default=stored_value(Parameter(value_type=each.type), each.default, "jinja"))
         for each in task.spec.outputs
@@ -135,6 +138,9 @@ def _task(task: Task) -> Task:
             duration=with_unit(task.spec.duration),
             every=with_unit(task.spec.every),
             outputs=outputs,
+            value=(as_written if is_cel else plain_value)(task.spec.value),
+            default=plain_value(task.spec.default),
+            inputs=plain_value(task.spec.inputs),
         )
     )
 

@@ -20,6 +20,7 @@ Filter = Callable[..., Any]
 
 _DNS_LABEL = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")  # A Service refuses a leading digit.
 _HASH_LENGTH = 8
+_MAX_PODS = 10_000
 
 
 def b64encode(value: Any) -> str:
@@ -107,6 +108,17 @@ def short_name(value: Any, length: int = 63) -> str:
     return f"{stem[: length - _HASH_LENGTH - 1].rstrip('-')}-{digest[:_HASH_LENGTH]}"
 
 
+def pod_names(stateful_set: Any, replicas: Any) -> list[str]:
+    """Return the names of a StatefulSet's pods."""
+    count = plain(replicas)
+    if type(count) is not int or not 0 <= count <= _MAX_PODS:
+        raise UsageError(
+            f"pod_names takes a number of replicas from 0 to {_MAX_PODS}, "
+            "as in name | pod_names(params.replicas)."
+        )
+    return [f"{text(stateful_set)}-{ordinal}" for ordinal in range(count)]
+
+
 def derive_password(seed: Any, label: Any) -> str:
     """Return a password for each label, always the same for the same seed."""
     if not text(seed):
@@ -132,6 +144,7 @@ FILTERS: dict[str, Filter] = {
         from_quantity,
         to_quantity,
         short_name,
+        pod_names,
         shell_quote,
         sql_name,
         sql_literal,

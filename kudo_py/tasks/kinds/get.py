@@ -45,12 +45,12 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
     if bool(spec.name) == (spec.selector is not None):
         yield "needs either `name`, an object's name, or `selector`, a map of labels."
     yield from object_fields.label_key_problems(spec.selector)
-    if not spec.value:
+    if not (spec.value and isinstance(spec.value, str)):
         yield "has no `value`. Write a CEL expression, such as `self.spec.clusterIP`."
     if not spec.output:
         yield "has no `output`. Name the output that gets the value."
     is_secret = (spec.api_version, spec.kind) == (SECRET.api_version, SECRET.name)
-    if is_secret and (hidden := _HIDDEN_IN_A_SECRET.search(spec.value)):
+    if is_secret and (hidden := _HIDDEN_IN_A_SECRET.search(str(spec.value))):
         yield (
             f"reads a Secret's `{hidden[0]}`, which it is not given, since outputs are public. "
             "Mount the Secret in the pod, or read it into a parameter with `parametersFrom`."
@@ -102,7 +102,7 @@ async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Ef
 
 def sample_output(task: Task) -> Any:
     """Return a value of the likely type, to render the later steps without a cluster."""
-    default, value = task.spec.default, task.spec.value.strip()
+    default, value = task.spec.default, str(task.spec.value).strip()
     if default is not None and not any("{" in text for _, text in texts_in(default)):
         return default
     return 1 if _COUNTS.fullmatch(value) else [] if _LISTS.fullmatch(value) else None

@@ -16,6 +16,8 @@ from kudo_py.tasks.kinds.execute import ending, fields, polling, starting
 from kudo_py.tasks.protocol import Previewer, TaskKind, applies_nothing
 from kudo_py.tasks.rendering.steps import StepRendering
 
+_SAMPLES = {"integer": 1, "number": 1, "boolean": True, "array": [], "map": {}}
+
 
 async def check_rendered(task: Task, step: StepRendering) -> str:
     return fields.problem_with(await fields.render(task, step))
@@ -69,6 +71,7 @@ KIND = TaskKind(
         "command": FieldType.JINJA,
         "stdin": FieldType.JINJA,
         "output": FieldType.JINJA,
+        "type": FieldType.PLAIN,
         "idempotent": FieldType.PLAIN,
         "tolerate": FieldType.PLAIN,
         "until": FieldType.EXPRESSION,
@@ -76,6 +79,7 @@ KIND = TaskKind(
     },
     example={"pod": "{{ name }}-0", "command": ["hostname"], "output": "host"},
     outputs=lambda task: [task.spec.output],
+    sample_output=lambda task: _SAMPLES.get(task.spec.type),
     has_output_by_item=True,
     check=fields.check,
     check_rendered=check_rendered,

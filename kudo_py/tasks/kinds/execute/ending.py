@@ -2,6 +2,7 @@
 
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry
+from kudo_py.engine.parameters.printed_values import EXPECTED
 from kudo_py.engine.runs import commands, step_logs
 from kudo_py.engine.runs.commands import CANNOT_RUN
 from kudo_py.engine.spec import outputs
@@ -34,10 +35,14 @@ async def record(task: Task, ctx: TaskContext, command: RunningCommand) -> Outco
 def complaint(task: Task, ctx: TaskContext, command: RunningCommand, status: int | None) -> str:
     """Describe an exit that counts as a failure, or return "" for any other."""
     output, errors = command.printed(ctx.redactor.redact)
-    if not status or (task.spec.tolerate and errors.strip().endswith(task.spec.tolerate)):
-        return ""
-    said = step_logs.tail(errors.strip() or output.strip(), _QUOTED_BYTES)
-    return f"exited with status {status}{said and ': '}{said}"
+    if status and not (task.spec.tolerate and errors.strip().endswith(task.spec.tolerate)):
+        said = step_logs.tail(errors.strip() or output.strip(), _QUOTED_BYTES)
+        return f"exited with status {status}{said and ': '}{said}"
+    if command.is_mistyped:
+        said = step_logs.tail(output.strip(), _QUOTED_BYTES)
+        what = f'"{said}"' if said else "nothing"
+        return f"printed {what}, and its `type` asks for {EXPECTED[command.type]}"
+    return ""
 
 
 def is_transient(error: KudoError) -> bool:

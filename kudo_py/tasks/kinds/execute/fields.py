@@ -8,8 +8,10 @@ from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
+from kudo_py.engine.parameters.values import TYPES
 from kudo_py.engine.spec import outputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.errors import suggest
 from kudo_py.tasks import object_fields
 from kudo_py.tasks.rendering import step_settings
 from kudo_py.tasks.rendering.steps import StepRendering
@@ -39,6 +41,10 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
     if not spec.command:
         yield "has no `command`. List the program and its arguments."
     yield from object_fields.label_key_problems(spec.selector)
+    if spec.type and spec.type not in TYPES:
+        yield f'has the unknown type "{spec.type}". {suggest(spec.type, TYPES)}'
+    elif spec.type and not (spec.output or spec.until):
+        yield "has a `type`, and neither `output` nor `until` to read it. Add one, or remove it."
     if spec.every and not spec.until:
         yield "has `every` and no `until`, so its command runs only once. Add one, or remove it."
     elif durations.is_misspelt(spec.every):

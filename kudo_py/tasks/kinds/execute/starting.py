@@ -40,6 +40,7 @@ async def start(task: Task, ctx: TaskContext, poll: Poll | None = None) -> Outco
         ctx.redactor.redact,
         commands.is_repeatable(task),
         Poll(poll.message, poll.said_at) if poll else Poll() if task.spec.until else None,
+        task.spec.type,
     )
     command = Command(venue.container, rendered.command, rendered.stdin.encode())
     work = ctx.cluster.run(venue.pod, command, running.transcript)
