@@ -57,6 +57,7 @@ nav:
       - guides/sandbox.md
       - guides/testing.md
       - guides/rolling-restart.md
+      - guides/self-healing.md
       - guides/typed-resources.md
       - guides/flavours.md
       - guides/helm-charts.md

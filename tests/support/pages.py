@@ -10,13 +10,14 @@ from kudo_py import kyaml
 from tests.support.cluster import PATIENCE
 from tests.support.paths import REPOSITORY
 
-_BLOCK = re.compile(r"^```(yaml|console)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+_BLOCK = re.compile(r"^```(yaml|jinja|console)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
 class Page:
-    """A `yaml` block is a file, whose path is in the comment on its first line. A `console` block
-    has commands and what they print, in which three dots stand for anything. The test's namespace
-    takes the place of `default`."""
+    """A `yaml` or `jinja` block is a file, whose path is in the comment on its first line. With
+    ", continued" after the path, it adds to the file. A `console` block has commands and what they
+    print, in which three dots stand for anything. The test's namespace takes the place of
+    `default`."""
 
     def __init__(self, name, space, folder):
         self._unread = (REPOSITORY / "docs" / name).read_text()
@@ -41,10 +42,11 @@ class Page:
         text, self._unread = self._unread[:end], self._unread[end:]
         blocks, followed = _BLOCK.findall(text), 0
         for language, block in blocks:
-            if language == "yaml":
-                file = self._folder / block.partition("\n")[0].removeprefix("# ")
+            if language != "console":
+                path, continued, _ = block.partition("\n")[0].partition(", continued")
+                file = self._folder / path.removeprefix("# ")
                 file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text(block)
+                file.write_text(file.read_text() + block if continued else block)
                 continue
             for exchange in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
                 command, _, shown = exchange.partition("\n")
