@@ -1,6 +1,7 @@
 """What probes cost, beside the same Instances with none, and how soon a stream starts a plan."""
 
 import asyncio
+import json
 import statistics
 import time
 from collections import Counter
@@ -47,7 +48,7 @@ class Cost(NamedTuple):
 @click.option("--seconds", default=60, show_default=True, help="How long to measure each mode.")
 def main(instances: int, seconds: int) -> None:
     async def measure(rig: Rig) -> None:
-        await prepare(rig.client, NAMESPACE)
+        await prepare(rig.client, NAMESPACE, with_runnable_image(FLEET))
         with SimulatedNode(rig.cluster.kubeconfig):
             await answer(rig.client, ANSWERS)
             await install(rig.client, NAMESPACE, range(instances), replicas=1)
@@ -65,11 +66,17 @@ def main(instances: int, seconds: int) -> None:
     rig.run(measure)
 
 
+def with_runnable_image(version: Json) -> Json:
+    """Return the version without its invalid registry, from which the node would start no pod."""
+    runnable: Json = json.loads(json.dumps(version).replace("registry.invalid/", ""))
+    return runnable
+
+
 def version_with(probe: Json) -> Json:
     selector = {"web": "{{ name }}"}
     mend = {"name": "mend", "kind": "Exec", "spec": {"selector": selector, "command": ["mend"]}}
     plan = {"phases": [{"name": "main", "steps": [{"name": "mend", "tasks": ["mend"]}]}]}
-    spec = FLEET["spec"] | {
+    spec = {
         "probes": [{"name": "state", "selector": selector, **probe}],
         "checks": [{"name": "up", "ok": "probes.state.values() | list == ['up']"}],
         "triggers": [{"name": "down", "when": "'down' in probes.state.values()", "plan": "mend"}],
