@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from kudo_py.api.names import LABEL_KEY
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.spec.validation import LABEL_VALUE
 
@@ -10,7 +11,6 @@ NAME = re.compile(r"(?!\.\.?\Z)[^/%\s]{1,253}")
 """A name that an object of some kind can have."""
 
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+")
-_LABEL_KEY = re.compile(r"([-a-z0-9.]{1,253}/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 
 def why_not_api_version(text: str) -> str:
@@ -26,7 +26,7 @@ def not_served(ref: ObjectRef) -> str:
 
 def label_key_problems(selector: Mapping[str, str] | None) -> Iterator[str]:
     for key in selector or ():
-        if not _LABEL_KEY.fullmatch(key):
+        if not LABEL_KEY.fullmatch(key):
             yield f'has "{key}" in its `selector`, which cannot be the key of a label.'
 
 
