@@ -8,13 +8,15 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.context.replay import Replay, ReplayError
+from kudo_py.controller.instance import first_install
 from kudo_py.engine.base.outcome import Outcome, Retry
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.secrets.sealing import is_sealed
-from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.status import drift
 from kudo_py.engine.triggers.plan_selection import attempt_for, reopened
+from kudo_py.errors import KudoError
 from kudo_py.preview import probe_changes, schedule_changes
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
@@ -50,6 +52,11 @@ async def _preview_objects(dry_run: DryRunContext, target: DesiredState) -> Diff
     if attempt is None:
         return await _preview_drift(dry_run, describer, target)
     sections = []
+    note = await first_install.decide(dry_run, dry_run.renderings.renderer, target)
+    if isinstance(note, Blocker):
+        raise KudoError(note.message)
+    if note:
+        sections.append(Section(note))
     if attempt.failure:
         sections.append(
             Section(

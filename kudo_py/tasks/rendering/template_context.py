@@ -122,8 +122,7 @@ class TemplateContexts:
         began_empty = status.first_install
         if began_empty is None:
             began_empty = status.run is None and self.plan == DEPLOY
-        is_in_a_run = self.run_info.number > 0  # A check or a probe is not.
-        return began_empty and is_in_a_run and self.run_info.previous is None
+        return began_empty and self.run_info.previous is None
 
     @cached_property
     def _typed(self) -> Json:
