@@ -18,6 +18,8 @@ Run = Callable[[Command, Transcript], Awaitable[int | None]]
 
 _KEPT_ERROR_BYTES = 1024
 _MIN_HEARTBEAT_SECONDS = 4
+_PROMPT_SECONDS = 5
+_NODE_NOT_REACHED = "error dialing backend"
 _CANNOT_START = "unable to start container process:"
 _NOT_RUNNING = ("container not found", "container is in CONTAINER_", "in a stopped")
 _NO_DECISION = (
@@ -48,12 +50,18 @@ class Attempt(Transcript):
         try:
             status = await run(_command(query, container), self)
         except KudoError as error:
+            if self._has_met_no_server(error):
+                return Result(reason=Reason.NOT_ASKED, message=str(error))
             return _result_of_error(error)
         if self.is_flooding and not query.stream:
             return output.TOO_LONG
         if status:
             return output.exited(status, bytes(self.errors))
         return None if query.stream else output.result_of(bytes(self.output), query.type)
+
+    @property
+    def has_given_a_line(self) -> bool:
+        return self._last is not None
 
     def add(self, channel: int, data: bytes) -> None:
         self._pause = self._budget.spend(len(data), time.monotonic())
@@ -72,6 +80,15 @@ class Attempt(Transcript):
         """Slow down a command that floods. Hanging up would leave it running, and start another."""
         if self._pause:
             await asyncio.sleep(self._pause)
+
+    def _has_met_no_server(self, error: KudoError) -> bool:
+        """Return whether a load balancer dropped the request at once, for lack of an API server.
+
+        One that is dropped later may have been waiting for a lost node.
+        """
+        is_dropped = isinstance(error, OutcomeUnknownError) and not self.connected.is_set()
+        is_prompt = time.monotonic() - self.started < _PROMPT_SECONDS
+        return is_dropped and is_prompt and _NODE_NOT_REACHED not in str(error)
 
     def _add_to_stream(self, data: bytes) -> None:
         line, self.is_flooding = self._lines.feed(data), self._budget.is_exceeded
@@ -99,7 +116,7 @@ def _result_of_error(error: KudoError) -> Result:
         return Result(reason=Reason.CANNOT_START, message=f"{cause}. Check its `command`.")
     if any(sign in message for sign in _NOT_RUNNING):
         return Result(reason=Reason.NOT_RUNNING, message="its container is not running")
-    if isinstance(error, OutcomeUnknownError) or "error dialing backend" in message:
+    if isinstance(error, OutcomeUnknownError) or _NODE_NOT_REACHED in message:
         return Result(reason=Reason.DISCONNECTED, message=message)
     return result_of_refusal(error)
 

@@ -148,7 +148,8 @@ class Prober:
             self._outdated = None
             return
         # One broken connection may be the API server's doing, and says nothing of the pod yet.
-        if result and not (reason is Reason.DISCONNECTED and is_first_failure):
+        is_first_break = is_first_failure or attempt.has_given_a_line
+        if result and not (reason is Reason.DISCONNECTED and is_first_break):
             self._publish(result)
         elif not self._expiry:
             ended = result or Result(reason=Reason.FAILED, message="its stream has ended")
