@@ -69,7 +69,7 @@ async def release_claim(rig, tenant):
 
 async def _befall(accident, rig, random):
     """Strike a user whose Instance is ready. That user makes no other move meanwhile."""
-    tenants = [each for each in rig.workload.tenants if not each.is_blocked]
+    tenants = [each for each in rig.workload.tenants if each.has_accidents and not each.is_blocked]
     random.shuffle(tenants)
     tenant = min(tenants, key=lambda each: each.accidents)
     tenant.accidents += 1

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from yarl import URL
 
 from kudo_py.api import well_known
-from tests.chaos.packages import Run, run_of, spec_of
+from tests.chaos.packages import MARK, PREEMPTING, SHARED, Run, run_of, spec_of
+from tests.chaos.reactive_package import PROBES
 
 CONTROLLER = "controller"
 """The user that the proxy passes its requests on as."""
@@ -31,7 +32,7 @@ _OURS = [{"group": "kudo.dev", "resources": ["instances", "planruns"]}]
 _DEFINITIONS = [{"group": "apiextensions.k8s.io", "resources": ["customresourcedefinitions"]}]
 _ONCE = ["RequestReceived"]
 # A server that is killed loses the last line of each request under way, so the first counts too.
-POLICY = {
+_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
     "omitManagedFields": True,
@@ -43,6 +44,23 @@ POLICY = {
         {"level": "Metadata", "users": [CONTROLLER], "omitStages": _ONCE},
     ],
 }
+
+
+def policy(checked):
+    """It records the status of the Instances with these names, which have checks."""
+    statuses = [{"group": "kudo.dev", "resources": ["instances/status"], "resourceNames": checked}]
+    rule = {"level": "RequestResponse", "resources": statuses, "omitStages": _ONCE}
+    return _POLICY | {"rules": [rule, *_POLICY["rules"]]}
+
+
+class Firing(NamedTuple):
+    """The creation of a trigger's PlanRun."""
+
+    at: float
+    instance: str
+    owner: str
+    """The uid of the Instance."""
+    name: str
 
 
 class Version(NamedTuple):
@@ -98,6 +116,18 @@ class History:
         """By Instance, the time, name and value of each password or kept output written."""
         self.purges = defaultdict(list)
         """By Instance, when its user deleted those on purpose."""
+        self.began = defaultdict(dict)
+        """By run and step, when the controller first wrote its object or sent its command."""
+        self.firings = {}
+        """By the uid of the PlanRun."""
+        self.tickets = {}
+        """By the run of a `finally`, the input of the run that it follows."""
+        self.readiness = defaultdict(list)
+        """By Instance with checks, the time of each write of its status, and what `Ready` said."""
+        self.probes = defaultdict(set)
+        """The ids of their requests, by `--once` or `--stream`."""
+        self.deletions = {}
+        """By uid, when a user deleted each Instance."""
         self.handovers = 0
         """How often an Instance went from one shard to the other."""
         self.refused_removals = 0
@@ -113,6 +143,32 @@ class History:
                     self._position += len(line)
                     # A server that was killed may have left half a line before this one.
                     self._take(json.loads(line[line.rindex(b'{"kind":"Event","apiVersion":"au') :]))
+
+    def start_of(self, run):
+        return min(self.began[run].values())
+
+    def exclusive_runs(self):
+        """By Instance, the runs that are not shared, oldest first."""
+        runs = defaultdict(list)
+        for run in sorted(self.began, key=self.start_of):
+            if run.plan != SHARED:
+                runs[run.instance].append(run)
+        return runs
+
+    def precedes_failover(self, run):
+        """Whether the next run that is not shared is one that may have preempted it."""
+        if run not in self.began or run.plan == SHARED:
+            return False
+        runs = (each for each in self.began if each.instance == run.instance)
+        later = (each for each in runs if self.start_of(each) > self.start_of(run))
+        following = min((e for e in later if e.plan != SHARED), key=self.start_of, default=None)
+        return following is not None and following.plan == PREEMPTING
+
+    def attempts_at(self, run, step):
+        """They get the benefit of the doubt, if they came after the run's spec was asked for."""
+        since = min(self.generations.get((run.instance, run.spec), {}).values(), default=0)
+        name = f"{run.instance}-{step}"
+        return [each for each in self.unanswered.values() if each.name == name and each.at > since]
 
     def _take(self, entry):
         about, code = entry.get("objectRef", {}), entry.get("responseStatus", {}).get("code", 0)
@@ -133,8 +189,15 @@ class History:
             self._take_write(entry, about, at)
 
     def _take_command(self, entry, at, *, is_refused):
-        step, mark = URL(entry["requestURI"]).query.getall("command")
-        started = self.commands[Run(*mark.split())][step]
+        step, mark, *ticket = URL(entry["requestURI"]).query.getall("command")
+        if step in PROBES:
+            self.probes[mark].add(entry["auditID"])
+            return
+        run = Run(*mark.split())
+        self.began[run].setdefault(step, at)
+        if ticket:
+            [self.tickets[run]] = ticket
+        started = self.commands[run][step]
         started[entry["auditID"]] = at
         if is_refused:
             del started[entry["auditID"]]
@@ -146,6 +209,9 @@ class History:
             self.removed_definitions.add(name)
         elif resource == "customresourcedefinitions":
             self.refused_removals += 1
+        elif resource == "instances" and agent == USERS and is_done:
+            body = entry["responseObject"]
+            self.deletions.setdefault(body.get("details", body["metadata"])["uid"], at)
         # A user's counts whatever the answer, since that of an earlier try may have been lost.
         elif resource == "secrets" and agent == USERS:
             self.purges[name.removesuffix("-kudo-kept")].append(at)
@@ -165,6 +231,7 @@ class History:
         if is_ours:
             place = about["resource"], about.get("namespace", ""), about.get("name")
             self.touched[place] = entry["verb"]
+            self._take_reaction(entry, body, at)
             self.handovers += well_known.SHARD_HOLDER in _asked(entry, "labels")
             for instance, name, value in _kept_in(body):
                 self.kept[instance].append((at, name, value))
@@ -173,6 +240,20 @@ class History:
         if body["kind"] in ("ConfigMap", "Deployment", "Job") and (run := run_of(body)):
             step = body["metadata"]["name"].removeprefix(f"{run.instance}-")
             self.versions[run][step].append(Version(at, body))
+            if is_ours and MARK in _asked(entry, "annotations"):
+                self.began[run].setdefault(step, at)
+
+    def _take_reaction(self, entry, body, at):
+        metadata = body.get("metadata", {})
+        if body["kind"] == "PlanRun" and entry["verb"] == "create":
+            [owner] = metadata["ownerReferences"]
+            self.firings[metadata["uid"]] = Firing(
+                at, owner["name"], owner["uid"], metadata["name"]
+            )
+        elif body["kind"] == "Instance" and "subresource" in entry["objectRef"]:
+            conditions = body["status"].get("conditions", ())
+            ready = (each["status"] for each in conditions if each["type"] == "Ready")
+            self.readiness[metadata["name"]].append((at, next(ready, "")))
 
     def _take_wish(self, entry, body, at):
         metadata, spec = body["metadata"], body["spec"]

@@ -13,6 +13,7 @@ from kudo_py.installation.manifests import SYSTEM_NAMESPACE
 from kudo_py.kube.kinds import LEASE
 from tests.chaos import replicas
 from tests.chaos.proxy import HangUp, Moment, Trap
+from tests.chaos.reactive_package import PROBES
 
 # Where a fault hurts most. If none of these comes by, it takes whatever does.
 _WRITES = (
@@ -21,6 +22,7 @@ _WRITES = (
     *(("PATCH", each) for each in ("planruns/status", "planruns", "controllerrevisions")),
     *(("DELETE", each) for each in ("jobs", "clusterroles", "configmaps")),
     *(("PATCH", each) for each in ("persistentvolumeclaims", "secrets")),
+    ("POST", "planruns"),
     ("PUT", "secrets"),
     ("PUT", "leases"),
 )
@@ -149,7 +151,21 @@ async def drop_reply_to_write(rig, random):
 
 async def drop_reply_to_command(rig, random):
     """The command has started, and the controller cannot know."""
-    await spring(rig.proxy, Trap(Moment.SUCCESS, lambda call: call.method == "CONNECT", hang_up))
+
+    def aim(call):
+        return call.method == "CONNECT" and call.command not in PROBES
+
+    await spring(rig.proxy, Trap(Moment.SUCCESS, aim, hang_up))
+
+
+async def break_probe(rig, random):
+    """Always in the same member: if all were out of reach, a failover would be right."""
+
+    def aim(call):
+        return call.command in PROBES and call.name.endswith("-0")
+
+    refused = Moment.REQUEST, aim, partial(refusal, 500, "InternalError")
+    await spring(rig.proxy, Trap(*random.choice((refused, (Moment.SUCCESS, aim, hang_up)))))
 
 
 async def refusal(code, reason, call):
@@ -184,6 +200,7 @@ CHEAP = {
     "500": partial(refuse, 500, "InternalError", _WRITES + _COMMANDS + _READS),
     "reply to a write dropped": drop_reply_to_write,
     "reply to a command dropped": drop_reply_to_command,
+    "probe refused or cut off": break_probe,
 }
 
 
@@ -191,7 +208,8 @@ async def _ambush(rig, moment, target, effect):
     """`target` is a method, a resource and perhaps a name."""
 
     def is_target(call):
-        return (call.method, call.resource, call.name)[: len(target)] == target
+        is_named = (call.method, call.resource, call.name)[: len(target)] == target
+        return is_named and call.command not in PROBES  # They would draw every fault.
 
     def will_do(call):
         is_spared = call.resource in ("leases", "events") or call.method == "CONNECT"

@@ -1,4 +1,4 @@
-"""The two operators of the workload, in two versions each.
+"""Two operators of the workload, in two versions each. `reactive_package` has the third.
 
 `full` has a cleanup plan and cluster-scoped objects, and so a finalizer. `plain` has neither, so
 its Instances vanish at once. Whatever a step makes or runs is marked with its spec and its run.
@@ -15,7 +15,7 @@ from tests.support.scripts import command_script
 
 NAMESPACES = ("chaos", "chaos-2")
 """An Instance starts in the first, and may be restored into the other."""
-FULL, PLAIN = "full", "plain"
+FULL, PLAIN, REACTIVE = "full", "plain", "reactive"
 VERSIONS = ("1", "2")
 MARK = "chaos.kudo.dev/mark"
 COMMAND_SECONDS = 0.3
@@ -28,14 +28,21 @@ PLANS = {
     "backup": ("dump", "flush", "receipt"),
     "reset": ("wipe",),
     "cleanup": ("farewell", "goodbye"),
+    # Those of the reactive operator alone.
+    "snapshot": ("copy", "upload", "catalog"),
+    "switch": ("demote", "drain", "elect"),
+    "settle": ("steady", "settled"),
+    "failover": ("survey", "promote", "confirm"),
 }
-REQUESTED = ("backup", "reset")
+SHARED, PREEMPTING = "snapshot", "failover"
+REQUESTED = ("backup", "reset", "snapshot", "switch")
 """The plans that users ask for. Each begins with a Job."""
 GATED = "wipe"
-JOBS = ("migration", "dump", "wipe", "farewell")
+JOBS = ("migration", "dump", "wipe", "farewell", "copy", "demote")
 COMMANDS = ("announce", "flush")
+IDEMPOTENT_COMMANDS = ("soak", "upload", "drain", "steady", "survey", "confirm")
 
-_MARK = "{{ name }} {{ operator.version }}.{{ params.stamp }} {{ plan }} {{ run_id }}"
+MARK_TEMPLATE = "{{ name }} {{ operator.version }}.{{ params.stamp }} {{ plan }} {{ run_id }}"
 
 # The default class binds only what the scheduler has placed.
 STORAGE_CLASS = {
@@ -73,32 +80,35 @@ def spec_of(instance):
 
 
 def operator_versions():
-    return [_operator_version(name, version) for name in (FULL, PLAIN) for version in VERSIONS]
+    return [operator_version_of(name, version) for name in (FULL, PLAIN) for version in VERSIONS]
 
 
-def _operator_version(operator, version):
+def operator_version_of(operator, version, more_objects=()):
     # An upgrade has to prune the other version's edition. `legacy` is always someone else's.
-    config = [_config_map("config"), _config_map(f"edition-{version}"), _claim(), _login()]
+    config = [config_map("config"), config_map(f"edition-{version}"), _claim(), _login()]
     if operator == FULL:
         config += [_cluster_role("reader"), _cluster_role(f"edition-{version}")]
     objects = {
         "config": config,
         "server": [_deployment("server")],
         **{step: [_job(step)] for step in JOBS},
-        **{step: [_config_map(step)] for step in ("receipt", "goodbye", "legacy")},
-        "done": [_config_map("done", origin="{{ outputs.origin }}")],
+        **{step: [config_map(step)] for step in ("receipt", "goodbye", "legacy")},
+        "done": [config_map("done", origin="{{ outputs.origin }}")],
+        **dict(more_objects),
     }
-    plans = {name: plan(*steps) for name, steps in PLANS.items()}
+    plans = {name: plan(*PLANS[name]) for name in ("backup", "cleanup")}
     plans["deploy"] = plan("delete-legacy", *PLANS["deploy"])
     plans["reset"] = plan({"name": GATED, "tasks": [GATED], "approval": True})
-    if operator == PLAIN:
+    if operator != FULL:
         del plans["cleanup"]
     made = operator_version(
         {step: "\n---\n".join(map(json.dumps, bodies)) for step, bodies in objects.items()},
         plans,
         parameters=[{"name": "stamp", "type": "string"}, {"name": "password", "generate": True}],
         outputs=[{"name": "origin", "default": "{{ params.stamp }}", "keep": True}],
-        tasks=[exec_task(step, step, _MARK, selector=_labels("server")) for step in COMMANDS],
+        tasks=[
+            exec_task(step, step, MARK_TEMPLATE, selector=_labels("server")) for step in COMMANDS
+        ],
         version=version,
         operator={"name": operator},
     )
@@ -107,11 +117,11 @@ def _operator_version(operator, version):
 
 
 def _object(api_version, kind, step, **fields):
-    metadata = {"name": f"{{{{ name }}}}-{step}", "annotations": {MARK: _MARK}}
+    metadata = {"name": f"{{{{ name }}}}-{step}", "annotations": {MARK: MARK_TEMPLATE}}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
-def _config_map(step, **data):
+def config_map(step, **data):
     return _object("v1", "ConfigMap", step, data={"stamp": "{{ params.stamp }}", **data})
 
 
@@ -132,7 +142,7 @@ def _deployment(step):
         "minReadySeconds": 1,  # So that there is a wait to cut short.
         "revisionHistoryLimit": 0,
         "selector": {"matchLabels": _labels(step)},
-        "template": _pod(step, "Always"),
+        "template": pod(step, "Always"),
     }
     volume = {"name": "data", "persistentVolumeClaim": {"claimName": "{{ name }}-data"}}
     spec["template"]["spec"]["volumes"] = [volume]
@@ -140,10 +150,10 @@ def _deployment(step):
 
 
 def _job(step):
-    return _object("batch/v1", "Job", step, spec={"template": _pod(step, "Never")})
+    return _object("batch/v1", "Job", step, spec={"template": pod(step, "Never")})
 
 
-def _pod(step, restart_policy):
+def pod(step, restart_policy):
     spec = {
         "nodeName": NODE_NAME,  # The scheduler is slow to recover from a restart of the server.
         "restartPolicy": restart_policy,

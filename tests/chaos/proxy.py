@@ -46,6 +46,8 @@ class Call:
     name: str
     path: str
     event: bytes = b""
+    command: str = ""
+    """The program, if it runs one in a pod."""
 
     @property
     def writes(self):
@@ -163,9 +165,12 @@ class Proxy:
                 await effect
             ours = web.WebSocketResponse(protocols=protocols)
             await ours.prepare(request)
-            async for message in theirs:
-                if message.type is aiohttp.WSMsgType.BINARY:
-                    await ours.send_bytes(message.data)
+            # Reading is also what answers the pings of a probe's stream.
+            sending = asyncio.create_task(_pass_on(ours, theirs))
+            try:
+                await _pass_on(theirs, ours)
+            finally:
+                sending.cancel()
             with suppress(ConnectionError):
                 await ours.close()
             return ours
@@ -178,8 +183,16 @@ class Proxy:
         return None
 
 
+async def _pass_on(source, destination):
+    with suppress(ConnectionError):
+        async for message in source:
+            if message.type is aiohttp.WSMsgType.BINARY:
+                await destination.send_bytes(message.data)
+
+
 def _call_of(replica, request):
     found = _PATH.fullmatch(request.path)
     resource, name, subresource = found.groups("") if found else ("", "", "")
     method = "CONNECT" if "Upgrade" in request.headers else request.method
-    return Call(replica, method, resource + subresource, name, request.path)
+    command = request.query.get("command", "")
+    return Call(replica, method, resource + subresource, name, request.path, command=command)

@@ -13,12 +13,12 @@ from kudo_py.kube.watch import list_all
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from kudo_py.sandbox.processes import temporary_process_group
 from kudo_py.sandbox.scripts.resource import SCRIPT
-from tests.chaos import audit, packages, service, strangers
+from tests.chaos import audit, incidents, packages, reactive_package, service, strangers, workload
 from tests.chaos.installation import Installation
 from tests.chaos.proxy import Proxy
 from tests.chaos.replicas import Replica, start_all
 from tests.chaos.verdicts import Evidence
-from tests.chaos.workload import CAST, SHARDS, Workload, insist
+from tests.chaos.workload import SHARDS, Workload, insist
 
 _JUDGED = (
     INSTANCES,
@@ -32,6 +32,7 @@ _JUDGED = (
     kinds.POD,
     kinds.SECRET,
 )
+CAST = (*workload.CAST, *incidents.CAST)
 REPLICAS = {"a": SHARDS[0], "b": SHARDS[0], "c": SHARDS[1]}
 """The shard of each. One has no standby, so the other shard must fetch Instances from it."""
 
@@ -59,7 +60,11 @@ class Rig:
             self.strangers,
             blocked={each.name for each in tenants if each.is_blocked},
             cut_short=self.workload.cut_short,
+            preempted=self.workload.preempted,
             restores=self.workload.restores,
+            incidents=self.workload.incidents,
+            lags=self.workload.lags,
+            tickets=self.workload.tickets,
             unchecked=[each.name for each, was in zip(tenants, refusals, strict=True) if not was],
         )
 
@@ -73,10 +78,11 @@ class Rig:
 
 
 @contextmanager
-def cluster_in(directory):
+def cluster_in(directory, cast=CAST):
     directory.mkdir(parents=True, exist_ok=True)
     policy = directory.resolve() / "audit-policy.json"
-    policy.write_text(json.dumps(audit.POLICY))
+    checked = [each.name for each in cast if each.operator == packages.REACTIVE]
+    policy.write_text(json.dumps(audit.policy(checked)))
     arguments = [f"--audit-policy-file={policy}"]
     with (
         ControlPlane(directory, audit_log=True, api_server_arguments=arguments) as control_plane,
@@ -105,10 +111,10 @@ async def rigged(
         for replica in replicas:
             replica.kubeconfig = await proxy.kubeconfig_for(replica, SYSTEM_NAMESPACE)
         start_all(replicas, slowness)
-        workload = Workload(users, seed, cast)
-        planted = await strangers.plant(users, workload.tenants)
+        work = Workload(users, seed, cast)
+        planted = await strangers.plant(users, work.tenants)
         history = audit.History(control_plane.audit_log)
-        yield Rig(control_plane, client, installation, proxy, replicas, workload, history, planted)
+        yield Rig(control_plane, client, installation, proxy, replicas, work, history, planted)
 
 
 async def _furnish(client):
@@ -124,5 +130,5 @@ async def _furnish(client):
     await client.create(kinds.STORAGE_CLASS.path(), packages.STORAGE_CLASS)
     for namespace in packages.NAMESPACES:
         await client.create(SCRIPT.path(namespace), packages.SLOW_COMMANDS)
-        for body in packages.operator_versions():
+        for body in (*packages.operator_versions(), *reactive_package.operator_versions()):
             await client.create(OPERATOR_VERSIONS.path(namespace), body)

@@ -5,18 +5,23 @@ Most leave a status which says that all is well.
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import partial
+from dataclasses import replace
 from typing import NamedTuple
 from unittest.mock import AsyncMock
 
+from kudo_py.api.runs import Cause
 from kudo_py.controller.instance import controller, shard_handover, teardown
 from kudo_py.controller.process import uninstall_guard, webhook
 from kudo_py.controller.values import retained_values
 from kudo_py.engine.base.outcome import Done, Retry, Waiting
 from kudo_py.engine.data import checkpoints, volumes
-from kudo_py.engine.triggers import cleanup_spec, run_controls
+from kudo_py.engine.runs import item_outputs, transitions
+from kudo_py.engine.status import automation_conditions, checks
+from kudo_py.engine.status.observations import Observations
+from kudo_py.engine.triggers import cleanup_spec, firing, proposals, run_controls, triggered_runs
 from kudo_py.tasks.applier import applying
-from kudo_py.tasks.kinds import apply, delete, execute
+from kudo_py.tasks.kinds import apply, delete
+from kudo_py.tasks.kinds.execute import ending
 from tests.chaos.packages import GATED
 
 UNGUARDED = "keeps-no-guard"
@@ -26,6 +31,7 @@ UNGUARDED = "keeps-no-guard"
 class Sabotage(NamedTuple):
     verdict: str
     owner: object
+    """A tuple, if several modules have the attribute."""
     attribute: str
     stand_in: Callable
     """Is given the function that it replaces, and then that function's arguments."""
@@ -57,12 +63,70 @@ def _changes_passwords(usual, kept, name, status):
     return "another-password" if status.completed else usual(kept, name, status)
 
 
+def _treats_as(concurrency, plan):
+    return lambda usual, request, to: concurrency if request.plan == plan else usual(request, to)
+
+
+def _repeats_finally(usual, status, run):
+    is_first = sum(each.follows == run.follows for each in status.runs) == 1
+    return status if run.cause is Cause.FINALLY and is_first else usual(status, run)
+
+
+def _skips_finally(usual, status, run, now):
+    return usual(status, run.replace(finally_plan=""), now)
+
+
+def _drops_preempted(usual, status, uid, failure, now):
+    return usual(status, uid, replace(failure, reason="Interrupted"), now)
+
+
+def _never_fires(usual, trigger, entry, stopwatch, *_, **__):
+    return firing.Decision(entry, stopwatch)
+
+
+def _never_clears(usual, state, *arguments):
+    return state if state.is_failing else usual(state, *arguments)
+
+
+_ASK_CONCURRENCY = transitions, proposals
+
+OF_REACTIONS = {
+    "runs-two-at-once": Sabotage(
+        "one_exclusive_run", _ASK_CONCURRENCY, "concurrency_of", _treats_as("shared", "backup")
+    ),
+    "fires-unasked": Sabotage("no_false_alarm", Observations, "lacks", lambda *_: False),
+    "fires-again": Sabotage(
+        "no_second_failover", triggered_runs, "activity_of", lambda *_: firing.Activity.NONE
+    ),
+    "never-fires": Sabotage("no_incident_missed", firing, "decide", _never_fires),
+    "drops-answers": Sabotage(
+        "quorum_heard", item_outputs, "_map", lambda usual, items, name: usual(items[:1], name)
+    ),
+    "repeats-finally": Sabotage(
+        "no_finally_twice", transitions, "_with_follow_up_done", _repeats_finally
+    ),
+    "skips-finally": Sabotage("no_finally_lost", transitions, "_ended", _skips_finally),
+    "drops-preempted": Sabotage("preempted_run_resumed", transitions, "fail", _drops_preempted),
+    "preempts-shared": Sabotage(
+        "no_shared_run_cut_short",
+        _ASK_CONCURRENCY,
+        "concurrency_of",
+        _treats_as("exclusive", "snapshot"),
+    ),
+    "hides-checks": Sabotage(
+        "failed_check_shown", automation_conditions, "failed_checks", lambda *_: ""
+    ),
+    "never-clears": Sabotage("failed_check_cleared", checks, "next_state", _never_clears),
+}
+"""These harm only an Instance of the reactive operator."""
+
 SABOTAGES = {
+    **OF_REACTIONS,
     "skips-updates": Sabotage("last_spec_reached", apply, "apply_object", _skips_updates),
     "skips-a-step": Sabotage("steps_in_order", apply.KIND, "run", _skips_migrations),
     "forgets-jobs": Sabotage("no_job_twice", applying, "_is_of_this_run", lambda *_: False),
     "repeats-commands": Sabotage(
-        "no_command_twice", execute, "_handle_missing_status", _repeats_commands
+        "no_command_twice", ending, "_handle_missing_status", _repeats_commands
     ),
     "skips-backups": Sabotage("no_request_lost", apply.KIND, "run", _skips_backups),
     "leaves-roles": Sabotage(
@@ -106,13 +170,16 @@ def commit(name, victim=None):
         is_hit = victim in (None, _instance.get())
         return stand_in(usual, *arguments, **options) if is_hit else usual(*arguments, **options)
 
-    _wrap(owner, attribute, choose)
+    for each in owner if isinstance(owner, tuple) else [owner]:
+        _wrap(each, attribute, choose)
     _wrap(controller, "reconcile", _noting_the_instance)
     _wrap(webhook, "_review", _noting_the_mistake)
 
 
 def _wrap(owner, attribute, wrapper):
-    setattr(owner, attribute, partial(wrapper, getattr(owner, attribute)))
+    usual = getattr(owner, attribute)
+    # A function, so that in a class it is a method.
+    setattr(owner, attribute, lambda *arguments, **options: wrapper(usual, *arguments, **options))
 
 
 def _noting_the_instance(reconcile, manager, key):

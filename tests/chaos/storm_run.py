@@ -180,5 +180,9 @@ class _StormRun:
             cleanups=sum(map(len, history.owed_cleanups.values())),
             handovers=history.handovers,
             claims=sum(fate is Fate.MADE for each in history.claims.values() for _, fate in each),
+            firings=len(history.firings),
+            polls=len(history.probes["--once"]),
+            streams=len(history.probes["--stream"]),
             passwords=len({each[2] for each in writes if each[1] == "password"}),
+            **{"runs of finally": len(history.tickets)},
         )

@@ -1,4 +1,4 @@
-from tests.chaos import storm_run
+from tests.chaos import incidents, storm_run
 from tests.chaos.workload import MOVES
 
 
@@ -7,7 +7,7 @@ def test_every_verdict_holds_after_every_kind_of_fault(tmp_path):
 
     assert not report.findings, f"{report}\nThe logs are in {tmp_path}."
     assert report.faults.keys() == storm_run.FAULTS.keys()
-    assert report.moves.keys() >= {"install", *MOVES}
+    assert report.moves.keys() >= {"install", *MOVES, *incidents.MOVES}
     assert all(report.checked.values()), report
 
 

@@ -10,11 +10,13 @@ from itertools import pairwise
 from operator import itemgetter
 
 from kudo_py.api import well_known
+from tests.chaos import reaction_verdicts
 from tests.chaos.audit import Fate, History
 from tests.chaos.packages import (
     COMMAND_SECONDS,
     COMMANDS,
     GATED,
+    IDEMPOTENT_COMMANDS,
     JOBS,
     PLANS,
     REQUESTED,
@@ -32,7 +34,11 @@ class Evidence:
     blocked: set
     """The names of the Instances that a stranger's object holds up."""
     cut_short: set
+    preempted: set
     restores: list
+    incidents: list
+    lags: list
+    tickets: list
     unchecked: list
     """The names of the Instances whose user could just now have stored a mistake."""
 
@@ -78,6 +84,8 @@ def no_job_twice(evidence):
     for run, step, versions in _jobs(history):
         if (count := len({each.body["metadata"]["uid"] for each in versions})) > 1:
             yield f"In {run}, the Job {step} was created {count} times"
+        if run.plan == "deploy" and history.precedes_failover(run):
+            continue  # If it was preempted, it starts again.
         cause = _request_of(versions) if run.plan in REQUESTED else run.spec
         runs[run.instance, _owner_of(versions[0].body)[1], run.plan, cause] += 1
     for (instance, uid, plan, cause), count in runs.items():
@@ -95,14 +103,17 @@ def no_job_twice(evidence):
 def no_command_twice(evidence):
     for run, steps in evidence.history.commands.items():
         for step, started in steps.items():
-            if len(started) > 1:
+            if step in COMMANDS and len(started) > 1:
                 yield f"In {run}, the command {step} was started {len(started)} times"
 
 
 def no_request_lost(evidence):
     history = evidence.history
     runs = _runs_by_request(history)
+    failed_over = {each.instance for each in evidence.incidents}
     for request, instance in history.requests.items():
+        if request in evidence.preempted and instance in failed_over:
+            continue
         if not (began := runs.get(history.plan_runs.get(request, request))):
             yield f"The request {request} to {instance} never ran"
             continue
@@ -225,6 +236,7 @@ ALWAYS = (
     no_request_repeated,
     no_claim_made_again,
     no_definition_removed,
+    *reaction_verdicts.ALWAYS,
 )
 AT_REST = (
     last_spec_reached,
@@ -234,6 +246,7 @@ AT_REST = (
     no_cleanup_skipped,
     right_shard,
     webhook_answers,
+    *reaction_verdicts.AT_REST,
 )
 
 
@@ -244,30 +257,25 @@ def judge(evidence, verdicts):
 
 
 def _times_of(history, run, step):
-    if step in COMMANDS:
+    if step in (*COMMANDS, *IDEMPOTENT_COMMANDS):
         return list(history.commands.get(run, {}).get(step, {}).values())
     return [each.at for each in history.versions.get(run, {}).get(step, ())]
 
 
 def _came_to(history, run, step):
-    return bool(_times_of(history, run, step) or _attempts_at(history, run, step))
+    return bool(_times_of(history, run, step) or history.attempts_at(run, step))
 
 
 def _healthy_times_of(history, run, step):
     if step in COMMANDS:
         return [at + COMMAND_SECONDS for at in _times_of(history, run, step)]
+    if step in IDEMPOTENT_COMMANDS:  # A change of the script may end one early.
+        return _times_of(history, run, step)
     versions = history.versions.get(run, {}).get(step, ())
     needs_status = step in (*JOBS, "server")
-    attempts = _attempts_at(history, run, step)
+    attempts = history.attempts_at(run, step)
     unrecorded = [each.at for each in attempts if each.is_of_status == needs_status]
     return [each.at for each in versions if _is_healthy(each.body)] + unrecorded
-
-
-def _attempts_at(history, run, step):
-    """They get the benefit of the doubt, if they came after the run's spec was asked for."""
-    since = min(history.generations.get((run.instance, run.spec), {}).values(), default=0)
-    name = f"{run.instance}-{step}"
-    return [each for each in history.unanswered.values() if each.name == name and each.at > since]
 
 
 def _is_healthy(body):

@@ -11,11 +11,12 @@ from collections import Counter
 from typing import NamedTuple
 
 from kudo_py.api import well_known
+from kudo_py.api.instance import Instance
 from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM, SECRET
-from tests.chaos.packages import FULL, GATED, NAMESPACES, PLAIN, REQUESTED, VERSIONS, spec_of
+from tests.chaos.packages import FULL, GATED, NAMESPACES, PLAIN, VERSIONS, spec_of
 from tests.support.manifests import plan_run, resource
 
 MOVES = ("update", "upgrade", "plan_run", "plan_execution", "delete", "change_shard", "purge")
@@ -31,6 +32,8 @@ class Part(NamedTuple):
     operator: str = FULL
     is_blocked: bool = False
     """A stranger's object is in its way, so it never gets beyond its first step."""
+    user: type | None = None
+    """A subclass of `Tenant`."""
 
 
 CAST = (
@@ -57,13 +60,21 @@ class Workload:
         self.tally = Counter()
         self.cut_short = set()
         """Requests whose command was cut off by a fault. By design they go no further."""
+        self.preempted = set()
+        """Requests that say that they were preempted."""
         self.restores = []
-        self.tenants = [Tenant(self, part, index) for index, part in enumerate(cast)]
+        self.incidents = []
+        self.lags = []
+        self.tickets = []
+        """One for each requested run that has a `finally`."""
+        self.tenants = [(part.user or Tenant)(self, part, at) for at, part in enumerate(cast)]
 
 
 class Tenant:
+    has_accidents = True
+
     def __init__(self, workload, part, index):
-        self.name, self.operator, self.is_blocked = part
+        self.name, self.operator, self.is_blocked, _ = part
         self.spec = None
         """Its version and stamp, while it is installed."""
         self.namespace = NAMESPACES[0]
@@ -98,7 +109,7 @@ class Tenant:
         while not storm.done() or self._opening:
             is_patient, pause = self._random.random() < 0.6, self._random.uniform(0, 2)
             async with self.attention:
-                await self.make(self._next_move())
+                await self.make(*self._next_move().split())
                 if is_patient or self.is_blocked or self._execution:
                     await self.settle()
             await asyncio.sleep(0 if storm.done() else pause)
@@ -182,10 +193,11 @@ class Tenant:
             patch = {"metadata": {"labels": {well_known.SHARD_KEY: self.shard or None}}}
             await insist(self._client.merge, self.path, patch)
 
-    async def _plan_run(self, plan=""):
+    async def _plan_run(self, plan="", **spec):
         name = f"{self.name}-{next(self._numbers)}"
         self._plan_runs.append(path := PLAN_RUNS.path(self.namespace, name))
-        await insist(self._client.apply, path, plan_run(plan or self._any_plan(), name, self.name))
+        body = plan_run(plan or self._any_plan(), name, self.name, **spec)
+        await insist(self._client.apply, path, body)
 
     async def _plan_execution(self, plan=""):
         self._execution = f"{self.name}-{next(self._numbers)}"
@@ -193,7 +205,7 @@ class Tenant:
         await insist(self._client.merge, self.path, {"spec": {"planExecution": request}})
 
     def _any_plan(self):
-        return self._random.choices(REQUESTED, (2, 1))[0]
+        return self._random.choices(("backup", "reset"), (2, 1))[0]
 
     async def _delete(self):
         if self._plan_runs:  # Or it would be withdrawing them, and one that is lost would not show.
@@ -241,14 +253,18 @@ class Tenant:
         holding = _holding(status)
         if self.is_blocked:
             return "Stalled" in holding or "Ready" in holding
-        await self._strike_off_requests(status)
+        await self._strike_off_requests(instance)
         if _UNKNOWN in holding.get("Stalled", {}).get("message", ""):
             self._workload.tally["unknown outcome"] += 1
             await self._update()  # The one failure that is left to a person by design.
             return False
         self.has_been_ready |= "Ready" in holding
         is_owed = self._plan_runs or self._restored_plan_runs or self._execution
-        return "Ready" in holding and not is_owed
+        return "Ready" in holding and not is_owed and not self._is_busy(instance)
+
+    def _is_busy(self, instance):
+        """Whether there is more to wait for than `Ready` and its own requests."""
+        return False
 
     async def _approve(self, instance):
         """Whatever waits for it. Whether that should have been asked is for the verdicts."""
@@ -256,15 +272,16 @@ class Tenant:
         phases = status.get("planStatus", {}).get("reset", {}).get("phases", ())
         if not any(step.get("awaitsApproval") for phase in phases for step in phase["steps"]):
             return
-        run = status["run"]
+        uid = status["planStatus"]["reset"]["uid"]
+        run = next(each.to_json() for each in _runs(instance) if each.uid == uid)
         if name := run.get("planRun"):
             spec = {"approved": [GATED], "instanceUID": instance["metadata"]["uid"]}
             await insist(self._client.merge, PLAN_RUNS.path(self.namespace, name), {"spec": spec})
         else:
             await self.annotate(well_known.APPROVE, json.dumps({run["uid"]: [GATED]}))
 
-    async def _strike_off_requests(self, status):
-        for run in (status.get("run", {}), *status.get("history", ())):
+    async def _strike_off_requests(self, instance):
+        for run in (each.to_json() for each in _runs(instance)):
             if self._execution and run.get("uid") == self._execution:
                 self._execution = None if self._has_ended(run, run["uid"]) else self._execution
         for path in list(self._plan_runs):
@@ -280,7 +297,13 @@ class Tenant:
         if run.get("reason") == "OutcomeUnknown":
             self._workload.tally["unknown outcome"] += 1
             self._workload.cut_short.add(request)
+        elif run.get("reason") == "Preempted":
+            self._workload.preempted.add(request)
         return run.get("status") in _ENDED
+
+
+def _runs(instance):
+    return Instance.model_validate(instance).status.runs
 
 
 def _holding(status):
