@@ -22,7 +22,8 @@ def for_completed_revision(status: InstanceStatus, spec: OperatorVersionSpec) ->
 
     Each check has to pass again, and each trigger gets its full number of runs.
     """
-    number = status.completed.number if status.completed and is_watched(spec) else 0
+    has_state = spec.checks or spec.triggers or (spec.recovery and status.recovery)
+    number = status.completed.number if status.completed and has_state else 0
     has_each_check = [each.name for each in status.checks] == [each.name for each in spec.checks]
     if number == status.checked_revision and has_each_check:
         return status
