@@ -14,6 +14,14 @@ from tests.support.space import Space
 
 ALL = (*situations.AT_REST, *situations.IN_MID_RUN)
 """The first restarts the controller, so it is brought about alone."""
+ADDITIONS = {
+    situations.idle_with_a_generated_password: {"retained"},
+    situations.scheduled: {"schedules"},
+    situations.recovery_exhausted: {"conditions", "checkedRevision"},
+}
+"""The fields in which an Instance at rest has something new to say."""
+MARKING = {"patch instances", "patch planruns", "patch controllerrevisions"}
+"""The controller adds to its own objects what a restore from a backup needs."""
 KINDS = ("Pod", "Job", "Deployment", "StatefulSet", "ConfigMap", "PersistentVolumeClaim", "PlanRun")
 
 
@@ -105,8 +113,9 @@ def test_no_pod_or_other_object_is_made_deleted_or_changed(upgraded, situation):
 def test_the_conditions_and_the_runs_stay_as_they_were(upgraded, situation):
     def meaning(status):
         runs = (status["run"], *status.get("history", ()))
+        known = (each for each in status["conditions"] if each["type"] != "TriggerBlocked")
         return (
-            {each["type"]: (each["status"], each["reason"]) for each in status["conditions"]},
+            {each["type"]: (each["status"], each["reason"]) for each in known},
             [(each["number"], each["uid"], each["status"]) for each in runs],
         )
 
@@ -115,19 +124,22 @@ def test_the_conditions_and_the_runs_stay_as_they_were(upgraded, situation):
     assert meaning(after.status) == meaning(before.status)
 
 
-def test_a_generated_password_adds_only_the_identity_of_its_secret(upgraded):
-    _, before, after = upgraded(situations.idle_with_a_generated_password)
+@each_of(ADDITIONS)
+def test_only_what_is_new_is_added_to_the_status(upgraded, situation):
+    _, before, after = upgraded(situation)
+    changed = {name for name, value in after.status.items() if value != before.status.get(name)}
 
-    assert after.status | {"retained": ""} == before.status | {"retained": ""}
+    assert changed <= ADDITIONS[situation]
+    assert after.requests[len(before.requests) :].count("patch instances/status") <= 1
 
 
-@each_of([e for e in situations.AT_REST if e is not situations.idle_with_a_generated_password])
-def test_nothing_is_written_for_an_instance_at_rest(upgraded, situation):
+@each_of([each for each in situations.AT_REST if each not in ADDITIONS])
+def test_no_status_is_written_for_an_instance_at_rest(upgraded, situation):
     _, before, after = upgraded(situation)
     requests = after.requests[len(before.requests) :]
 
     assert after.status == before.status
-    assert [each for each in requests if not each.startswith(("get", "list", "watch"))] == []
+    assert {each for each in requests if not each.startswith(("get", "list", "watch"))} <= MARKING
 
 
 @each_of(sorted(ALL, key=lambda each: each is situations.scheduled))  # It moves the clock.
