@@ -7,7 +7,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import InstanceStatus
-from kudo_py.controller.context.replay import Replay, ReplayError
+from kudo_py.controller.context.replay import Replay, ReplayError, reapply
 from kudo_py.controller.instance import first_install
 from kudo_py.engine.base.outcome import Outcome, Retry
 from kudo_py.engine.runs import transitions
@@ -17,27 +17,26 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.status import drift
 from kudo_py.engine.triggers.plan_selection import attempt_for, reopened
 from kudo_py.errors import KudoError
-from kudo_py.preview import probe_changes, schedule_changes
+from kudo_py.preview import declaration_changes, schedule_changes
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.preview.result import DiffResult, Section
 from kudo_py.preview.run_preview import RunPreview
 from kudo_py.preview.secret_values import with_real_values
 from kudo_py.render import RenderError
-from kudo_py.tasks.applier.applying import apply_object
 from kudo_py.tasks.effects import Action, Effect
 from kudo_py.tasks.leftovers import PlanError, find_leftovers, is_spared
 from kudo_py.tasks.rendering.parameter_rules import require_valid
 
 
 async def preview_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
-    """Preview what a spec does to the objects, and then to the probes and the schedules."""
+    """Preview what a spec does to the objects, and then to what runs by itself."""
     target = await with_real_values(dry_run, target)
     await require_valid(dry_run.renderings.renderer, dry_run.state.instance, target)
     instance, completed = dry_run.state.instance, dry_run.state.status.completed
     installed = await dry_run.renderings.target_of(completed) if completed else None
     changes = {
-        "Probes:": list(probe_changes.effects(installed, target)),
+        **declaration_changes.effects_by_title(installed, target),
         "Schedules:": list(schedule_changes.effects(instance, target, dry_run.clock.now())),
     }
     sections = [Section(title, effects) for title, effects in changes.items() if effects]
@@ -131,7 +130,7 @@ async def _preview_drift(
 
     async def apply_again(entry: InventoryEntry) -> Outcome:
         try:
-            return await apply_object(*await replay.prepare(entry))
+            return await reapply(*await replay.prepare(entry))
         except ReplayError as error:
             return Retry(f"{entry}: {error}")
 

@@ -51,9 +51,7 @@ class Replay:
                 advice = "Restore it from a backup, since a new one would hold other keys."
             return Failed(CANNOT_REPLAY, f"{entry} cannot be put back: {error} {advice}")
         try:
-            if request := CertificateRequest.in_manifest(prepared.body):
-                return await issuing.reapply(ctx, request, prepared)
-            return await apply_object(ctx, prepared)
+            return await reapply(ctx, prepared)
         except ApiError as error:
             return api_errors.outcome_for(error, str(prepared))
 
@@ -114,6 +112,13 @@ class Replay:
                 run_info = replace(run_info, unfinished=(spec,))
             self._renderings[key] = run, ctx.renderings.of_plan(target, run.plan, run_info)
         return self._renderings[key]
+
+
+async def reapply(ctx: ApplyContext, prepared: PreparedObject) -> Outcome:
+    """Apply what `Replay.prepare` has returned. A certificate's Secret first gets its data."""
+    if request := CertificateRequest.in_manifest(prepared.body):
+        return await issuing.reapply(ctx, request, prepared)
+    return await apply_object(ctx, prepared)
 
 
 def _as_first_applied(entry: InventoryEntry, run: Run) -> InventoryEntry:

@@ -326,3 +326,16 @@ def test_a_preview_shows_new_names_and_no_key(kudo, space, tmp_path):
     assert "new.example" in changed and "tls.key: (hidden, changed)" in changed
     assert "change: Deployment db" in changed
     assert base64.b64encode(b"-----BEGIN")[:12].decode() not in shown
+
+
+def test_diff_shows_only_real_drift_of_the_secret(space, kudo):
+    version = package()
+    version["spec"]["drift"] = "report"
+    space.apply(version, instance())
+    space.wait_ready()
+    issued = data(space)
+    assert "no object differs" in diff(kudo, "--instance db", code=0)
+    space.delete("Secret", "db-tls")
+    shown = diff(kudo, "--instance db")
+    assert "create: Secret db-tls" in shown and "tls.key: (hidden" in shown
+    assert issued["ca.crt"] not in shown
