@@ -18,8 +18,10 @@ class AllCommands:
         self._instances = instances
         self._by_instance: dict[Key, Commands] = {}
 
-    def __contains__(self, key: Key) -> bool:
-        return key in self._by_instance
+    def can_all_run_again(self, key: Key) -> bool:
+        """Return whether another controller may simply start the Instance's commands anew."""
+        own = self._by_instance.get(key)
+        return own is None or all(each.idempotent for each in own.by_slot.values())
 
     def for_instance(self, key: Key) -> Commands:
         if key not in self._by_instance:
@@ -61,6 +63,10 @@ class AllCommands:
             if not own.by_slot:
                 del self._by_instance[key]
 
+    def drop(self, key: Key) -> None:
+        if own := self._by_instance.pop(key, None):
+            own.keep_only(set())
+
     def drop_all(self) -> None:
-        while self._by_instance:
-            self._by_instance.popitem()[1].keep_only(set())
+        for key in list(self._by_instance):
+            self.drop(key)

@@ -53,9 +53,10 @@ def blocker_for(manager: Manager, instance: Instance) -> Blocker | None:
 
 
 async def _hand_over(manager: Manager, key: Key) -> None:
-    """Hand the Instance over, unless it has a command, whose end only this shard can see."""
+    """Hand the Instance over, unless only this shard can see how a one-time command ends."""
     manager.commands.sweep(key)
-    if key in manager.commands or (instance := manager.caches.instances.get(key)) is None:
+    instance = manager.caches.instances.get(key)
+    if instance is None or not manager.commands.can_all_run_again(key):
         return
     wanted = sharding.assigned_shard(instance.metadata.labels)
     if await manager.caches.shards.is_running(wanted, key):
@@ -69,6 +70,7 @@ async def _offer(manager: Manager, key: Key, instance: Instance) -> None:
     manager.memory[key].offered_version = instance.metadata.resource_version
     await InstanceWriter(manager, instance).hand_over(wanted)
     manager.memory.forget(key)
+    manager.commands.drop(key)
     if _has_begun(instance):
         message = (
             f"Moved from {sharding.display_name(manager.shard)} to {sharding.display_name(wanted)}"

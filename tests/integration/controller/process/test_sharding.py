@@ -162,6 +162,21 @@ def test_a_command_is_heard_out_before_the_move(space, shards, tmp_path):
     assert turns(space, shards) == [DEFAULT, BLUE, GREEN]
 
 
+def test_a_command_that_polls_does_not_hold_up_the_move(space, shards, tmp_path):
+    script = "echo ran >> log; ls"
+    ask = exec_task("ask", "sh", "-c", script, selector={"app": "app"}, until="'go' in result")
+    plans = {"deploy": plan("app"), "backup": plan("ask")}
+    space.apply(operator_version(TEMPLATES, plans, tasks=[ask]), labelled(instance(), BLUE))
+    space.wait_ready()
+    with processes.running_in(tmp_path, space.name):
+        space.apply(plan_run("backup"))
+        eventually((tmp_path / "log").exists, "the command to start")
+        move(space, GREEN)
+        (tmp_path / "go").touch()
+        assert space.wait_plan_run("run").status is State.COMPLETE
+    assert turns(space, shards) == [DEFAULT, BLUE, GREEN]
+
+
 def test_a_deletion_goes_on_in_the_new_shard(space, shards):
     plans = {"deploy": plan("app"), "cleanup": plan("job", "after")}
     space.apply(operator_version(TEMPLATES, plans), instance())
