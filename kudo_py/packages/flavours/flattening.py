@@ -8,12 +8,13 @@ from typing import Any
 from kudo_py.engine.spec.conventions import CONVENTIONS
 from kudo_py.packages.files.document import M, ParsedFile
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.flavours import kudo_compat
+from kudo_py.packages.flavours import kudo_compat, removals
 from kudo_py.packages.flavours.insertion import Inserter
 from kudo_py.packages.flavours.overriding import (
     missing_plan_errors,
     override_operator,
     override_params,
+    partial_entry_errors,
 )
 from kudo_py.packages.flavours.source_map import MappedSourceFile, SourceLocation, SourceMap
 from kudo_py.packages.loading.layer import Layer
@@ -43,6 +44,7 @@ def flatten(layers: Sequence[Layer]) -> FlattenedPackage:
         own = kudo_compat.with_jinja_defaults(layer, root)
         errors += _layer_errors(layer, base, root)
         errors += missing_plan_errors(operator, own, str(base.release))
+        errors += (*partial_entry_errors(operator, own), *removals.errors(operator, own))
         operator = override_operator(operator, own, operator_map)
         params = override_params(params, _with_nulls(layer.params), params_map)
         strategy = CONVENTIONS[engine].strategy

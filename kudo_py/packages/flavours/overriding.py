@@ -24,6 +24,13 @@ _IDENTITY_IN: dict[str, Callable[[Any], Hashable]] = {
     "health": health_rules.subject_of,
     "patches": attrgetter("template", "target"),
 }
+_NEEDED_IN = {
+    "probes": ("command",),
+    "checks": ("ok",),
+    "triggers": ("when", "plan"),
+    "schedules": ("plan",),
+    "validations": ("ok",),
+}
 _NOT_INHERITED = ("extends", "insert", "custom_resource")  # Two operators cannot share a kind.
 
 
@@ -77,6 +84,23 @@ def missing_plan_errors(
             yield own.source.finding(("plans", plan), f"{message} To add one, give its `phases`.")
 
 
+def partial_entry_errors(base: OperatorFile, own: ParsedFile[OperatorFile]) -> Iterator[Finding]:
+    """Report each entry that gives only some fields, as though it amended the base's."""
+    for key in _NEEDED_IN:
+        inherited = set(map(_IDENTITY_IN[key], getattr(base, key)))
+        for index, entry in enumerate(getattr(own.content, key)):
+            if _IDENTITY_IN[key](entry) in inherited and (lacking := _lacking(key, entry)):
+                problem = f"This entry replaces the base's whole, and has no `{lacking}`."
+                advice = "Repeat every field that it should keep."
+                yield own.source.finding((key, index), f"{problem} {advice}")
+
+
+def _lacking(key: str | int, entry: M) -> str:
+    """Return the first field that an entry of this list cannot do without, and lacks."""
+    needed = _NEEDED_IN.get(str(key), ())
+    return next((name for name in needed if name not in entry.model_fields_set), "")
+
+
 def _override_list(
     old: Sequence[M],
     new: Sequence[M],
@@ -90,6 +114,8 @@ def _override_list(
     for written_at, entry in enumerate(new):
         index = places.pop(identity(entry), len(result))
         at, source = (*location.at, index), location.inside(written_at)
+        if index < len(result) and _lacking(location.at[-1], entry):
+            continue  # `partial_entry_errors` says why, in better words than the later checks.
         if by_field and index < len(result):
             result[index] = _override_fields(result[index], entry, at, source, source_map)
         else:
