@@ -3,6 +3,8 @@
 from kudo_py.api.automation_status import CheckStatus, TriggerStatus
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base import times
+from kudo_py.engine.spec.automation import triggers_of
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.automation_conditions import trigger_problems
 
 
@@ -10,13 +12,13 @@ def check_lines(instance: Instance) -> list[str]:
     return [f"{each.name}: {_verdict(each)}" for each in instance.status.checks]
 
 
-def trigger_lines(instance: Instance) -> list[str]:
-    """Return a line for each trigger that has fired, or cannot."""
+def trigger_lines(instance: Instance, version: ParsedVersion | None) -> list[str]:
+    """Return a line for each trigger. Without the version, only those in the status are known."""
+    declared = {each.name: TriggerStatus() for each in triggers_of(version.spec)} if version else {}
     problems = trigger_problems(instance.status)
     return [
         f"{name}: {problems[name][1] if name in problems else _firings(entry)}"
-        for name, entry in instance.status.all_triggers.items()
-        if name in problems or entry.last_fired_at
+        for name, entry in (declared | instance.status.all_triggers).items()
     ]
 
 
@@ -26,6 +28,8 @@ def _verdict(check: CheckStatus) -> str:
 
 
 def _firings(entry: TriggerStatus) -> str:
+    if not entry.last_fired_at:
+        return "has not fired."
     facts = (
         f"last fired at {times.format_time(times.parse_time(entry.last_fired_at))}",
         entry.plan_run and f"PlanRun {entry.plan_run} has not ended",

@@ -88,6 +88,9 @@ def plan_traits(plan: Json) -> Iterator[str]:
     """Yield how a plan, or its entry, departs from the usual way to run."""
     if concurrency := plan.get("concurrency"):
         yield concurrency
+    if remedies := plan.get("onFailure"):
+        listed = remedies if isinstance(remedies, list) else [remedies]
+        yield f"on failure {' then '.join(map(str, listed))}"
     if last := plan.get("finally"):
         yield f"finally {last}"
 

@@ -67,16 +67,21 @@ async def status(
 
 
 async def _show_status(cluster: ClusterClient, instance: Instance) -> None:
-    node = instance_node(plan_tree(instance, await cluster.version_to_show(instance)))
+    version = await cluster.version_to_show(instance)
+    node = instance_node(plan_tree(instance, version))
     say(f'Plan(s) for "{instance.metadata.name}" in namespace "{cluster.namespace}":')
     click.echo(format_tree(Node(".", [node])))
     if queue := queued_runs(instance, await fetch_plan_runs(cluster, instance)):
         say("Queued:")
         for place, each in enumerate(queue, 1):
             say(f"  {place}. {each.plan} ({each.origin})")
-    sections = {"Checks": check_lines, "Triggers": trigger_lines, "Schedules": schedule_lines}
-    for title, lines_of in sections.items():
-        if lines := lines_of(instance):
+    sections = {
+        "Checks": check_lines(instance),
+        "Triggers": trigger_lines(instance, version),
+        "Schedules": schedule_lines(instance),
+    }
+    for title, lines in sections.items():
+        if lines:
             say(f"{title}:")
             for line in lines:
                 say(f"  {line}")
