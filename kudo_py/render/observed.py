@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from kudo_py.render.errors import RenderError
+from kudo_py.api.names import OBJECT_NAME
+from kudo_py.render.errors import RenderError, UsageError
 from kudo_py.render.item_maps import with_item_maps
 from kudo_py.render.model import Context
 
@@ -17,6 +18,11 @@ OBSERVED = ("probes", "checks", "unhealthy")
 
 Read = tuple[str, ...]
 """A path from the variables, such as `("probes", "state", "db-0")`, and all that is under it."""
+
+NOT_A_POD = (
+    "a probe's results are by the name of the pod, and this key cannot be one. "
+    "Write the whole name, as in probes.role[name ~ '-0']."
+)
 
 _MAX_READS = 1000
 _WHOLE_MAP_METHODS = (
@@ -74,6 +80,17 @@ class PodResults(RecordingMap):
 
     def __missing__(self, key: Any) -> None:
         return None
+
+    def _noted(self, key: Any) -> Any:
+        if not is_pod_key(key):
+            raise UsageError(NOT_A_POD)
+        return super()._noted(key)
+
+
+def is_pod_key(key: Any) -> bool:
+    """Return whether the key names a pod, or says that there is none, as an empty output does."""
+    # Comparing first lets an undefined key raise its own error.
+    return key in (None, "") or (isinstance(key, str) and bool(OBJECT_NAME.fullmatch(key)))
 
 
 def everything_in(observed: Mapping[str, Any]) -> list[Read]:

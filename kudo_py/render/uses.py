@@ -21,6 +21,7 @@ UseKind = Literal[
     "import",
     "fail",
     "fault",
+    "misread",
 ]
 MAPS: dict[str, UseKind] = {
     "params": "parameter",
@@ -39,7 +40,8 @@ class Use(NamedTuple):
 
     `optional` is a parameter read in a way that lets it be absent. `fail` is a call of that
     function. `observed` is a variable that only checks and triggers have, outside their fields.
-    A `fault` is wrong in any package, and its `name` is the problem.
+    A `fault` is wrong in any package, and its `name` is the problem. A `misread` is the same, but
+    only if `probes` and `checks` are those of a check or a trigger, or `result` is text.
     """
 
     kind: UseKind

@@ -25,7 +25,7 @@ def _parse_seconds(
     if text is None or re.fullmatch(f"{_ZERO}|({_ZERO}(ms|[smh]))+", text):
         return None
     if (length := times.parse_duration(text)) is None:
-        raise click.BadParameter(f"{text!r} {times.NOT_A_DURATION}")
+        raise click.BadParameter(f"{text!r} {times.not_a_duration(text)}")
     return math.ceil(length.total_seconds())
 
 

@@ -7,8 +7,8 @@ _SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60,
 _PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h)")
 _MAX_LENGTH = timedelta(days=3650)
 _CLOCK_SKEW = timedelta(minutes=5)
-
-NOT_A_DURATION = 'is not a duration. Write one such as "90s", "15m" or "1h30m", of up to ten years.'
+_HOURS_IN = {"y": 8760, "w": 168, "d": 24, "h": 1}
+_LONG_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?(y|w|d|h)(?:ears?|eeks?|ays?)?")
 
 
 def format_time(moment: datetime) -> str:
@@ -42,6 +42,16 @@ def parse_duration(text: str) -> timedelta | None:
     if not 0 < seconds <= _MAX_LENGTH.total_seconds():
         return None
     return max(timedelta(seconds=seconds), timedelta.resolution)  # Zero would mean no limit.
+
+
+def not_a_duration(text: str) -> str:
+    """Return the end of a sentence about text that is no duration, with what to write instead."""
+    parts = _LONG_PART.findall(text := text[:100])
+    hours = sum(float(count) * _HOURS_IN[unit] for count, unit in parts)
+    meant = f"{hours:g}h{_LONG_PART.sub('', text)}"
+    if any(unit != "h" for _, unit in parts) and parse_duration(meant):
+        return f'is not a duration. The largest unit is the hour, so write "{meant}".'
+    return 'is not a duration. Write one such as "90s", "15m" or "1h30m", of up to ten years.'
 
 
 def deadline_after(duration: str, now: datetime) -> str:

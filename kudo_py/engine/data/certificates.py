@@ -112,7 +112,7 @@ def why_not_durations(duration: str, renew_before: str) -> str:
     """Return why a certificate cannot have these times, or "" if it can."""
     for field, text in (("duration", duration), ("renewBefore", renew_before)):
         if text and not times.parse_duration(text):
-            return f"the `{field}` {shown(text)} {times.NOT_A_DURATION}"
+            return f"the `{field}` {shown(text)} {times.not_a_duration(text)}"
     length = times.parse_duration(duration) or timedelta()
     if length - (times.parse_duration(renew_before) or length / 3) < _MIN_TIME_IN_USE:
         advice = "Make `duration` longer, or `renewBefore` shorter."

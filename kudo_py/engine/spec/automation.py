@@ -96,8 +96,11 @@ def _trigger_problems(trigger: Trigger, version: ParsedVersion) -> Iterator[tupl
     if trigger.name == RECOVERY_TRIGGER:
         yield ("name",), "has the name that is reserved for the package's `recovery`. Rename it."
     yield from _condition_problems("when", trigger.when, trigger.for_duration)
-    if wait_of(trigger.cooldown) < _MIN_COOLDOWN:
-        written = shown(trigger.cooldown)
+    written = shown(trigger.cooldown)
+    if not (_ZERO.fullmatch(trigger.cooldown) or times.parse_duration(trigger.cooldown)):
+        problem = times.not_a_duration(trigger.cooldown)
+        yield ("cooldown",), f"has the cooldown {written}, which {problem}"
+    elif wait_of(trigger.cooldown) < _MIN_COOLDOWN:
         yield ("cooldown",), f'has the cooldown {written}. Write a duration of at least "1s".'
     if not 1 <= trigger.limit <= MAX_TRIGGER_RUNS:
         yield ("limit",), f"needs a `limit` from 1 to {MAX_TRIGGER_RUNS}."
@@ -113,7 +116,7 @@ def _condition_problems(key: str, written: object, duration: str) -> Iterator[tu
     if not (isinstance(written, bool) or (isinstance(written, str) and written.strip())):
         yield (key,), f'needs an expression as `{key}`, in quotes, such as "not unhealthy".'
     if not (_ZERO.fullmatch(duration) or times.parse_duration(duration)):
-        yield ("for",), f"has {shown(duration)} as `for`, which {times.NOT_A_DURATION}"
+        yield ("for",), f"has {shown(duration)} as `for`, which {times.not_a_duration(duration)}"
 
 
 def _input_problems(trigger: Trigger, version: ParsedVersion) -> Iterator[tuple[Path, str]]:

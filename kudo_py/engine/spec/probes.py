@@ -84,7 +84,7 @@ def _timing_problems(probe: Probe) -> Iterator[tuple[str, str]]:
         ("timeout", probe.timeout, _MIN_TIMEOUT, ""),
     ):
         if written and not _seconds(written):
-            yield field, f'has the `{field}` "{written}", which {times.NOT_A_DURATION}'
+            yield field, f'has the `{field}` "{written}", which {times.not_a_duration(written)}'
         elif written and _seconds(written) < _seconds(least):
             yield field, f'has the `{field}` "{written}", and the minimum is {least}.{advice}'
     if probe.stream and every_seconds(probe) >= timeout_seconds(probe) > 0:

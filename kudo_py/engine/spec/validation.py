@@ -144,7 +144,8 @@ def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
         if problem := why_not_runnable(parsed_version, recovery.plan):
             yield Fault(("recovery", "plan"), f"The recovery plan cannot run. {problem}")
         if not times.parse_duration(recovery.after):
-            message = f'Recovery\'s `after`, "{recovery.after}", {times.NOT_A_DURATION}'
+            problem = times.not_a_duration(recovery.after)
+            message = f'Recovery\'s `after`, "{recovery.after}", {problem}'
             yield Fault(("recovery", "after"), message)
         if recovery.limit < 1:
             yield Fault(("recovery", "limit"), "Recovery's `limit` must be at least 1.")
@@ -239,7 +240,8 @@ def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:
 def _remediation_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:
     plan = parsed_version.plans[name]
     if durations.is_misspelt(plan.timeout):
-        message = f'The timeout of plan "{name}", "{plan.timeout}", {times.NOT_A_DURATION}'
+        problem = times.not_a_duration(plan.timeout)
+        message = f'The timeout of plan "{name}", "{plan.timeout}", {problem}'
         yield Fault(("plans", name, "timeout"), message)
     for field, message in follow_ups.problems(parsed_version, name, why_not_runnable):
         yield Fault(("plans", name, field), message)

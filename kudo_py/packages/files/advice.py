@@ -17,17 +17,23 @@ _EQUIVALENTS = {
     "delay": "Put `every` beside `until`, in the `spec` of an Exec task.",
     "vars": "Give the step a `with`, which its tasks read as `args`.",
     "ignore_errors": "Give an Exec task `tolerate` in its `spec`, or a `forEach` step a `need`.",
-    "rescue": "Name another plan in this plan's `onFailure`.",
-    "always": "Name another plan in this plan's `finally`.",
     "notify": "Pods restart when their configuration changes. To run a plan when a value changes, "
     "give the parameter a `trigger`.",
     "shell": "Use an Exec task, with `command: [sh, -c, ...]` in its `spec`.",
     **dict.fromkeys(("loop", "with_items", "with_list", "with_dict", "with_sequence"), _LOOP),
 }
+_BLOCKS = {
+    "block": "Group steps in a phase. For `rescue` and `always`, a plan has `onFailure` and "
+    "`finally`.",
+    "rescue": "Name another plan in this plan's `onFailure`.",
+    "always": "Name another plan in this plan's `finally`.",
+}
 
 
 def for_unknown_key(key: str, model: type[Model]) -> str:
-    """Return what to write for a key that a step or a task does not have, if that is known."""
+    """Return what to write for a key that a plan or a part of one lacks, if that is known."""
+    if key in _BLOCKS and _keys_of(model) & {"phases", "steps", "tasks", "spec", "command"}:
+        return _BLOCKS[key]
     if model not in (Step, Task, TaskSpec):
         return ""
     if key in _EQUIVALENTS:

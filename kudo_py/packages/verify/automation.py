@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
+from kudo_py.api.plans import Plan
 from kudo_py.api.revisions import Revision
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.inline import Inline, automation_fields
@@ -12,6 +13,7 @@ from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.verify import sample_values
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.render import Renderer
+from kudo_py.render.observed import NOT_A_POD
 from kudo_py.render.uses import ANY, Use
 from kudo_py.tasks.rendering.observed import evaluate_observed
 
@@ -20,7 +22,7 @@ _SIGNS_OF_NONE = (" is none, so it has no ", "NoneType")
 
 
 def find_problems(analysis: TemplateAnalysis) -> Iterator[TemplateProblem]:
-    """Yield each unknown probe or check, and each use of them outside checks and triggers."""
+    """Yield the misreadings of probes, checks and `result`, and uses of them out of place."""
     spec = analysis.contents.parsed_version.spec
     fields = {each.name: each for each in automation_fields(spec)}
     reached = analysis.reached_from(fields)
@@ -33,6 +35,10 @@ def find_problems(analysis: TemplateAnalysis) -> Iterator[TemplateProblem]:
             if kind in declared and name not in (ANY, *declared[kind]):
                 problem = f'the package declares no {kind} "{name}".'
                 yield TemplateProblem(template, line, f"{problem} {suggest(name, declared[kind])}")
+    for template in reached | _conditions_on_text(analysis):
+        for kind, problem, line in analysis.uses.get(template, ()):
+            if kind == "misread":
+                yield TemplateProblem(template, line, problem)
     for field in fields.values():
         for use in analysis.uses_at(field.name, 0):
             if problem := _misuse(analysis, field, use):
@@ -61,7 +67,7 @@ def unused_probes(analysis: TemplateAnalysis) -> Iterator[Finding]:
 async def try_without_answers(
     analysis: TemplateAnalysis, renderer: Renderer
 ) -> list[TemplateProblem]:
-    """Warn of each condition that raises when no pod answers, which is when it matters most."""
+    """Find each condition that raises when no pod answers, which is when it matters most."""
     parsed_version = analysis.contents.parsed_version
     conditions = [
         each.name
@@ -78,13 +84,29 @@ async def try_without_answers(
     for name in conditions:
         _, error, reads = await evaluate_observed(renderer, instance, target, name, observed)
         reads_a_probe = any(read[0] == "probes" for read in reads)
-        if reads_a_probe and any(sign in error for sign in _SIGNS_OF_NONE):
+        if NOT_A_POD in error:
+            guessed = sample_values.sampled_names(analysis, Plan())
+            is_certain = not any(use.name in guessed for use in analysis.uses_at(name, 0))
+            if not any(use.kind == "misread" for use in analysis.uses_at(name, 0)):
+                problems.append(TemplateProblem(name, 1, NOT_A_POD, is_certain))
+        elif reads_a_probe and any(sign in error for sign in _SIGNS_OF_NONE):
             problem = (
                 "this cannot be evaluated when a pod gives no result, so no trigger fires on it "
                 "then. Test the result with `is not none` before you use it."
             )
             problems.append(TemplateProblem(name, 1, problem, certain=False))
     return problems
+
+
+def _conditions_on_text(analysis: TemplateAnalysis) -> set[str]:
+    """Return the fields whose `result` is text, since their task has no other `type`."""
+    parsed_version = analysis.contents.parsed_version
+    tasks = parsed_version.spec.tasks
+    return {
+        each.name
+        for each in parsed_version.inline_fields
+        if each.has_result and tasks[int(each.path[1])].spec.type in ("", "string")
+    }
 
 
 def _without_answers(analysis: TemplateAnalysis) -> Json:

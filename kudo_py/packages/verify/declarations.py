@@ -1,11 +1,12 @@
 """Finds problems in declarations that allow an install, but should be fixed before publishing."""
 
+import re
 from collections.abc import Iterator
 
 from kudo_py.api.names import is_valid_name
 from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.plan_steps import steps_of
-from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.engine.parameters.values import BadValueError, shown
 from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
 from kudo_py.engine.spec import inline, probes
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -21,6 +22,7 @@ from kudo_py.packages.versions import parse_version
 from kudo_py.tasks.registry import check_task
 
 _Problems = Iterator[tuple[Location, str]]
+_JINJA = re.compile(r"\{[{%].*[}%]\}", re.DOTALL)
 _ONLY_FOR_PARAMETERS = ("trigger", "immutable")
 
 
@@ -62,6 +64,22 @@ def warnings(contents: PackageContents) -> Iterator[Finding]:
     if contents.templates.conventions.accepts_unknown_types:
         yield from kudo_compat.unknown_type_warnings(contents.params)
     yield from _serial_quorums(contents)
+    yield from _unsplit_commands(contents)
+
+
+def _unsplit_commands(contents: PackageContents) -> Iterator[Finding]:
+    spec = contents.parsed_version.spec
+    commands: list[tuple[Location, tuple[str, ...] | None]] = [
+        *((("probes", index), each.command) for index, each in enumerate(spec.probes)),
+        *((("tasks", index, "spec"), each.spec.command) for index, each in enumerate(spec.tasks)),
+    ]
+    for at, command in commands:
+        if command and " " in _JINJA.sub("", command[0]).strip():
+            yield contents.operator.source.finding(
+                (*at, "command"),
+                f"No shell splits a `command`, so {shown(command[0])} is the name of its program. "
+                "Put a comma between the words, or start with `sh, -c`.",
+            )
 
 
 def _serial_quorums(contents: PackageContents) -> Iterator[Finding]:

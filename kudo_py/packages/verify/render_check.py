@@ -25,7 +25,14 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import listing
-from kudo_py.packages.verify import kudo_compat, rule_check, sample_values, shared_plans
+from kudo_py.packages.verify import (
+    certificates,
+    kudo_compat,
+    quorums,
+    rule_check,
+    sample_values,
+    shared_plans,
+)
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.packages.verify.references import is_namespace
 from kudo_py.render import Manifest, Renderer, RenderError
@@ -70,6 +77,7 @@ async def find_problems(analysis: TemplateAnalysis, renderer: Renderer) -> list[
         again = await second.failures()
         rejections &= second.rejections
     rejections |= set(shared_plans.problems(parsed_version, first.objects))
+    rejections |= {*certificates.clashes(first.applied), *first.shortfalls}
     return [*first.merges, *first.outside.values(), *sorted(rejections)] + [
         _as_warning(fault, suspects[template])
         if _may_come_from(suspects[template], fault, again[template], analysis)
@@ -101,6 +109,9 @@ class _RenderCheck:
         self.failed_in: dict[str, Plan] = {}
         self.objects: dict[str, list[Manifest]] = {}
         """What each plan applies or deletes."""
+        self.applied: list[Manifest] = []
+        """What the plans are sure to apply with these values."""
+        self.shortfalls: list[TemplateProblem] = []
         self.merges: list[TemplateProblem] = []
         self.outside: dict[str, TemplateProblem] = {}
         self.rejections: set[TemplateProblem] = set()
@@ -147,19 +158,21 @@ class _RenderCheck:
         plan = rendering.plan
         self._unknown, turns = (), []
         try:
-            turns = (await rendering.iterations(position))[:_MAX_ITEMS]
+            turns = await rendering.iterations(position)
         except RenderError as error:
             self._record(error.template, plan, error)
         source = inline.name_of((*inline.step_path(plan, *position), "forEach"))
         items_are_real = bool(turns) and not self._reads_simulated_output(source, 0)
         unknown = _IN_NO_STEP if plan == _EXTRA_PLAN else () if items_are_real else ("item",)
         whole = rendering.at(position)
-        for iteration in turns or [whole]:
+        for iteration in turns[:_MAX_ITEMS] or [whole]:
             self._unknown = unknown
             if not (await self._is_wanted(iteration) and turns):
                 self._unknown = _VALUES
             elif fault := await _catch_error(step_settings.check(whole, iteration)):
                 self._record(fault.template, plan, fault)
+            elif shortfall := await quorums.shortfall(self._survey, whole, len(turns)):
+                self.shortfalls.append(shortfall)
             for task in filter(None, map(self._parsed_version.tasks.get, iteration.declared.tasks)):
                 await self._fields(task, iteration)
                 await self._task(task, iteration)
@@ -195,14 +208,14 @@ class _RenderCheck:
                 self._record(
                     CHART, plan, await self._try(KINDS[task.kind].applies(task, step), task, plan)
                 )
-        elif kind.has_field(FieldType.DOCUMENT):
+        elif kind.has_field(FieldType.DOCUMENT) and task_templates(task):
             if names and not any(check_task(task, self._parsed_version)):
                 self._record(
                     names[0], plan, await _catch_error(KINDS[task.kind].applies(task, step))
                 )
         elif not kind.has_field(FieldType.MANIFESTS):  # Its own fields may make an object.
             if not any(check_task(task, self._parsed_version)):
-                error = await _catch_error(KINDS[task.kind].applies(task, step))
+                error = await self._try(_objects_from_fields(task, step), task, plan)
                 self._record(error.template if error else "", plan, error)
         elif together := await self._try(_render_objects(task, names, step), task, plan):
             for name in names if len(names) > 1 else ():
@@ -221,8 +234,11 @@ class _RenderCheck:
         except RenderError as error:
             return error
         self.objects.setdefault(plan, []).extend(manifests)
+        kind = self._parsed_version.kind_of(task)
+        if not (kind.deletes or kind.has_field(FieldType.PARAMETER) or self._unknown):
+            self.applied += manifests
         self._crds += (each.body for each in manifests if is_crd(each.body))
-        for each in () if self._parsed_version.kind_of(task).deletes else manifests:
+        for each in () if kind.deletes else manifests:
             if problem := why_rejected(each.body, self._crds):
                 self._record_rejection(each.template, problem)
             if problem := why_misannotated(each.body):
@@ -302,6 +318,13 @@ async def _render_objects(task: Task, templates: list[str], step: StepRendering)
     if parsed_version.conventions.rejects_namespace_objects:
         kudo_compat.reject_namespaces(manifests, parsed_version.spec.templates)
     return manifests
+
+
+async def _objects_from_fields(task: Task, step: StepRendering) -> list[Manifest]:
+    """Return the objects of a task with no template. Its first field stands in for one."""
+    manifests = await KINDS[task.kind].applies(task, step)
+    fields = step.target.parsed_version.jinja_fields(task)
+    return [Manifest(fields[0].name, each.body) for each in manifests if fields]
 
 
 async def _render_namespace(template: str, step: StepRendering) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
+from jinja2.defaults import DEFAULT_NAMESPACE
 from jinja2.environment import TemplateModule
 
-from kudo_py.errors import suggest
+from kudo_py.errors import listing, suggest
 from kudo_py.render.jinja import equivalents
 
 _INDENT_HAS_BRACKETS = "a filter's arguments go in brackets, as in indent(4)."
@@ -17,6 +18,8 @@ _GO_ACTION = re.compile(
 _FILTER = re.compile(r"(?:\||\{\{-?)\s*(\w+)")
 _GO_FIELD = re.compile(r"(?<![\w)\]])\.([A-Z]\w*)(\.\w+)?")
 _NESTED_BRACES = re.compile(r"\{[{%][^{}]*\{\{")
+_MAX_NAMES = 30
+JINJA_VARIABLES = ("loop", "caller", "varargs", "kwargs", "self", "super")
 DROP_THE_BRACES = "this is an expression already, so drop the {{ }} inside it."
 
 
@@ -46,7 +49,9 @@ def undefined_name(name: str, variables: Mapping[str, Any], known: Iterable[str]
         or equivalents.VARIABLES.get(name)
         or (nearest and spellings[nearest[0]])
     )
-    hint = f'Did you mean "{meant}"?' if meant else suggest(name, [*variables, *known])
+    offered = sorted({*variables, *known} - ({*JINJA_VARIABLES, *DEFAULT_NAMESPACE} - {*variables}))
+    offered.sort(key=lambda each: each not in variables)
+    hint = f'Did you mean "{meant}"?' if meant else f"Choose from: {listing(offered, _MAX_NAMES)}."
     return f'"{name}" is not defined. {hint}'
 
 

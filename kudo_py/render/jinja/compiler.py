@@ -97,7 +97,7 @@ class Compiler(CodeGenerator):
         """Compile `params.items` as the parameter, and only `params.items()` as the method."""
         self.write("environment.method(" if node is self._callee else "environment.getattr(")
         self.visit(node.node, frame)
-        self.write(f", {node.attr!r}, {_spelling(node.node)!r})")
+        self.write(f", {node.attr!r}, {spelling(node.node)!r})")
 
     def visit_Getitem(self, node: nodes.Getitem, frame: Frame) -> None:
         if isinstance(node.arg, nodes.Slice):
@@ -107,17 +107,17 @@ class Compiler(CodeGenerator):
         self.visit(node.node, frame)
         self.write(", ")
         self.visit(node.arg, frame)
-        self.write(f", {_spelling(node.node)!r})")
+        self.write(f", {spelling(node.node)!r})")
 
 
-def _spelling(node: nodes.Node) -> str:
+def spelling(node: nodes.Node) -> str:
     """Return a path such as `params.ports[0]` for errors, or nothing for any other expression."""
     match node:
         case nodes.Name():
             return node.name
-        case nodes.Getattr() if owner := _spelling(node.node):
+        case nodes.Getattr() if owner := spelling(node.node):
             return f"{owner}.{node.attr}"
-        case nodes.Getitem(arg=nodes.Const(value=key)) if owner := _spelling(node.node):
+        case nodes.Getitem(arg=nodes.Const(value=key)) if owner := spelling(node.node):
             return f"{owner}[{key!r}]"
         case _:
             return ""

@@ -2,8 +2,9 @@
 
 import re
 import traceback
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import jinja2
 from jinja2 import nodes
@@ -16,6 +17,14 @@ from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.snippets import no_such_template
 
 _UNDEFINED_NAME = re.compile(r"'(\w+)' is undefined")
+_OMITTED_ARGUMENT = re.compile(r"parameter '(\w+)' was not provided")
+
+
+class _Frame(NamedTuple):
+    template: str
+    line: int
+    values: list[Any]
+    """The values of its local variables."""
 
 
 def diagnose(
@@ -25,7 +34,13 @@ def diagnose(
         return error
     if isinstance(error, jinja2.TemplateSyntaxError):
         return _syntax_error(error, error.name or rendering, environment)
-    template, line = _innermost_position(error) or (rendering, None)
+    frames = list(_template_frames(error))
+    template, line = frames[-1][:2] if frames else (rendering, None)
+    if omitted := _OMITTED_ARGUMENT.fullmatch(str(error)):
+        problem = f'the macro that is called here needs the argument "{omitted[1]}"'
+        for call, macro in pairwise(frames):
+            if any(_is_undefined_as(each, error) for each in macro.values):
+                return RenderError(*call[:2], f"{problem}, at {template}:{line}. Pass it.")
     if isinstance(error, jinja2.UndefinedError) and (name := _UNDEFINED_NAME.fullmatch(str(error))):
         return RenderError(template, line, _undefined(name[1], template, environment, variables))
     return RenderError(template, line, _problem(error, environment))
@@ -41,11 +56,16 @@ def _syntax_error(
     return RenderError(template, error.lineno, problem)
 
 
-def _innermost_position(error: Exception) -> tuple[str, int] | None:
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+def _template_frames(error: Exception) -> Iterator[_Frame]:
+    """Yield the templates and macros that were running, the outermost first."""
+    for frame, line in traceback.walk_tb(error.__traceback__):
         if template := frame.f_globals.get("__jinja_template__"):
-            return template.name, template.get_corresponding_lineno(line)
-    return None
+            values = list(frame.f_locals.values())
+            yield _Frame(template.name, template.get_corresponding_lineno(line), values)
+
+
+def _is_undefined_as(value: Any, error: Exception) -> bool:
+    return isinstance(value, jinja2.Undefined) and value._undefined_hint == str(error)
 
 
 def _undefined(

@@ -1,6 +1,7 @@
 """Filters for regular expressions. They use RE2, whose time is linear in the text."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from kudo_py.render.errors import UsageError
@@ -11,6 +12,7 @@ _MAX_MEMORY = 2**18
 # What Jinja has made of "\1" and "\b" before a filter sees them.
 _UNDOUBLED = re.compile(r"[\x01-\x08]")
 _REFERENCE = re.compile(r"\\([0-9\\])")
+_DOLLAR_REFERENCE = re.compile(r"\$\{?([1-9])")
 
 
 def regex_match(value: Any, pattern: Any) -> bool:
@@ -37,6 +39,16 @@ def regex_replace(value: Any, pattern: Any, replacement: Any) -> str:
         )
 
     return str(program.sub(expanded, text(value)))
+
+
+def why_not_replacement(pattern: str, replacement: str) -> str:
+    """Return the problem with a replacement that names groups only as other languages do."""
+    found = _DOLLAR_REFERENCE.search(replacement)
+    with suppress(UsageError):  # Rendering reports a wrong pattern.
+        if found and "\\" not in replacement and int(found[1]) <= _compiled(pattern).groups:
+            problem = f'"${found[1]}" in a replacement is only text.'
+            return rf'{problem} For the group, write "\\{found[1]}".'
+    return ""
 
 
 def _checked(written: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, Undefined, pass_environment
 from jinja2.filters import do_urlencode, make_attrgetter
+from jinja2.runtime import Macro
 
 from kudo_py.render.errors import UsageError
 from kudo_py.render.jinja.filters import Filter, to_json
@@ -22,6 +23,7 @@ def adapt_filters(filters: Mapping[str, Filter]) -> dict[str, Filter]:
     return {
         **{name: each for name, each in filters.items() if name not in _REMOVED},
         **{name: _given_text(filters[name]) for name in _TAKE_TEXT},
+        **{name: _given_no_macro(filters[name]) for name in ("int", "float")},
         "default": _default,
         "d": _default,
         "format": _format,
@@ -50,6 +52,15 @@ def modulo(left: Any, right: Any) -> Any:
 
 def _given_text(original: Filter) -> Filter:
     return wraps(original)(lambda value, *args, **kwargs: original(text(value), *args, **kwargs))
+
+
+def _given_no_macro(original: Filter) -> Filter:
+    """Raise for a macro, which the filter would take for 0."""
+    return wraps(original)(
+        lambda value, *args, **kwargs: original(
+            plain(value) if isinstance(value, Macro) else value, *args, **kwargs
+        )
+    )
 
 
 def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:

@@ -1,20 +1,21 @@
 """What a Jinja template refers to."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from jinja2 import TemplateSyntaxError, nodes
 
 from kudo_py.errors import suggest
-from kudo_py.render.jinja.advice import missing_member, undefined_name
+from kudo_py.render.jinja import mistakes
+from kudo_py.render.jinja.advice import JINJA_VARIABLES, missing_member, undefined_name
+from kudo_py.render.jinja.compiler import spelling
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.snippets import VERSIONS, no_such_template, source_of
 from kudo_py.render.observed import OBSERVED
 from kudo_py.render.uses import ANY, MAPS, Use, UseKind
 
-_JINJA_VARIABLES = ("loop", "caller", "varargs", "kwargs", "self", "super")
 _FAILURE = dict.fromkeys(("step", "reason", "message"))
 _OBSERVED_MAPS: dict[str, UseKind] = {"probes": "probe", "checks": "check"}
 _EXPRESSION_FIELD = re.compile(r"\(.*\](\.(when|forEach|need|ok)|\.spec\.until)\)")
@@ -27,14 +28,17 @@ def uses_in(name: str, environment: Environment, variables: Mapping[str, Any]) -
     known = {*own, *variables, *environment.imports}
     # Any file may be one that a check imports or includes.
     maps = dict.fromkeys(_OBSERVED_MAPS.keys() - environment.imports.keys()) | dict(variables)
+    maps = {key: value for key, value in maps.items() if key not in own}
+    imports = environment.imports.keys() - {*own, *variables}
     return [
-        *_members(tree, {key: value for key, value in maps.items() if key not in own}),
+        *_members(tree, maps),
+        *mistakes.misreadings(tree, maps),
+        *mistakes.wrong_replacements(tree),
+        *mistakes.uncalled_macros(tree, _macro_namer(tree, environment, imports, variables)),
         *([Use("parameter", ANY, 1)] if "params" in own else ()),
         *_templates(tree, environment),
-        *_imports(tree, environment, environment.imports.keys() - {*own, *variables}),
-        *_undefined(
-            tree, environment, variables, {*known, *environment.globals, *_JINJA_VARIABLES}
-        ),
+        *_imports(tree, environment, imports),
+        *_undefined(tree, environment, variables, {*known, *environment.globals, *JINJA_VARIABLES}),
         *(_text_beside_braces(tree) if _EXPRESSION_FIELD.fullmatch(name) else ()),
     ]
 
@@ -112,13 +116,34 @@ def _imports(tree: nodes.Template, environment: Environment, names: set[str]) ->
                 yield Use("fault", f'there is no "{member.attr}" in {name}. {hint}', member.lineno)
 
 
-def _exported_by(file: str, environment: Environment) -> set[str] | None:
-    """Return the names that a file may give to its importers, or None if it cannot be read."""
+def _macro_namer(
+    tree: nodes.Template, environment: Environment, imports: set[str], variables: Iterable[str]
+) -> Callable[[nodes.Node], str]:
+    """Return a function that spells a node if it is one of the file's or its imports' macros."""
+    macros = _macros_in(tree) - {*variables}  # Until a macro is defined, its name is theirs.
+    for name in imports & {each.name for each in tree.find_all(nodes.Name)}:
+        if imported := _parsed(environment.imports[name], environment):
+            macros |= {f"{name}.{each}" for each in _macros_in(imported)}
+    return lambda node: spelt if (spelt := spelling(node)) in macros else ""
+
+
+def _macros_in(tree: nodes.Template) -> set[str]:
+    """Return the names of the file's macros, except those that it also gives to variables."""
+    variables = {each.name for each in tree.find_all(nodes.Name) if each.ctx != "load"}
+    return {each.name for each in tree.body if isinstance(each, nodes.Macro)} - variables
+
+
+def _parsed(file: str, environment: Environment) -> nodes.Template | None:
     source = source_of(file) if file in VERSIONS else environment.files.get(file)
     try:
-        tree = None if source is None else environment.parse(source)
+        return None if source is None else environment.parse(source)
     except TemplateSyntaxError:
         return None
+
+
+def _exported_by(file: str, environment: Environment) -> set[str] | None:
+    """Return the names that a file may give to its importers, or None if it cannot be read."""
+    tree = _parsed(file, environment)
     if tree is None or tree.find(nodes.Extends):
         return None
     for macro in list(tree.find_all(nodes.Macro)):  # What a macro defines stays inside it.

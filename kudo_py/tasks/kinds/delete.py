@@ -58,7 +58,7 @@ async def _force_after(task: Task, step: StepRendering) -> str:
 
 def _why_not_duration(text: str) -> str:
     if text and not times.parse_duration(text):
-        return f"the `forceAfter` {shown(text)} {times.NOT_A_DURATION}"
+        return f"the `forceAfter` {shown(text)} {times.not_a_duration(text)}"
     return ""
 
 

@@ -28,7 +28,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
         if any(subject) or spec.condition or spec.absent:
             yield "has both a `duration` and an object. To limit a wait, give its step a `timeout`."
         if durations.is_misspelt(spec.duration):
-            yield f'waits for "{spec.duration}", which {times.NOT_A_DURATION}'
+            yield f'waits for "{spec.duration}", which {times.not_a_duration(spec.duration)}'
     elif not all(subject):
         yield "needs a `duration`, or the `apiVersion`, `kind` and `name` of an object."
     elif problem := object_fields.why_not_api_version(spec.api_version):

@@ -72,6 +72,6 @@ async def _step_duration(step: StepRendering, field: str, written: str) -> str:
 
 def _duration_from(result: Any, path: Path, *, may_be_zero: bool = False) -> str:
     if (duration := durations.from_result(result, may_be_zero=may_be_zero)) is None:
-        problem = f"this gives {shown(result)}, which {times.NOT_A_DURATION}"
+        problem = f"this gives {shown(result)}, which {times.not_a_duration(str(result))}"
         raise RenderError(inline.name_of(path), None, problem)
     return duration

@@ -86,3 +86,19 @@ def test_a_check_that_raised_is_not_false():
 )
 def test_what_does_not_exist_raises(expression):
     assert evaluate(expression).error
+
+
+@pytest.mark.parametrize(
+    "expression", ["probes.state[0]", "probes.state.get('DB_0')", "0 in probes.state"]
+)
+def test_a_key_that_cannot_name_a_pod_raises(expression):
+    assert "by the name of the pod" in evaluate(expression).error
+
+
+def test_an_undefined_key_keeps_its_own_error():
+    assert 'Did you mean "primary"?' in evaluate("probes.state[outputs.primry]").error
+
+
+@pytest.mark.parametrize("use", ["f", "f | int", "f | float", "f ~ ''"])
+def test_a_macro_is_no_value(use):
+    assert "Call it" in evaluate(f"1 }}}}{{% macro f() %}}1{{% endmacro %}}{{{{ {use}").error

@@ -48,7 +48,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
     if spec.every and not spec.until:
         yield "has `every` and no `until`, so its command runs only once. Add one, or remove it."
     elif durations.is_misspelt(spec.every):
-        yield f'has the `every` "{spec.every}", which {times.NOT_A_DURATION}'
+        yield f'has the `every` "{spec.every}", which {times.not_a_duration(spec.every)}'
     elif (times.parse_duration(spec.every) or _MIN_EVERY) < _MIN_EVERY:
         yield f'has the `every` "{spec.every}", which {_TOO_OFTEN}'
 

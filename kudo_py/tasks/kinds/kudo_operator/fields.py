@@ -30,6 +30,8 @@ def problems(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
                 "is in a step with `forEach`, so each item needs a child of its own. "
                 'Give it an `instanceName` such as "{{ name }}-{{ item }}".'
             )
+    if (name := task.spec.instance_name) and "{" not in name and not is_valid_name(name):
+        yield f'has the `instanceName` "{name}", which cannot name an Instance. {NAME_RULE}'
     for source in task.spec.parameters_from:
         if (source.secret_key_ref is None) == (source.output_ref is None):
             yield f'needs either secretKeyRef or outputRef for "{source.name}" in `parametersFrom`.'
