@@ -29,6 +29,12 @@ def listing(items: Iterable[str], limit: int = _MAX_LISTED, separator: str = ", 
     return shown if len(everything) <= limit else f"{shown} (and {len(everything) - limit} more)"
 
 
+def sentences(*parts: str) -> str:
+    """Join texts into one message, with a full stop after each but the last that lacks one."""
+    *first, last = [each for each in parts if each] or [""]
+    return " ".join((*(each if each[-1] in ".?!" else f"{each}." for each in first), last))
+
+
 def dotted(path: Iterable[str | int]) -> str:
     """Return a field's path as text, such as `plans.deploy.phases[0]`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)

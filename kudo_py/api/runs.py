@@ -115,6 +115,10 @@ class Run(Model):
     """Whether the chart called `lookup`, so that only the render cache can repeat it."""
 
     @property
+    def resumes_if_preempted(self) -> bool:
+        return self.cause.lifecycle or bool(self.follows)
+
+    @property
     def next_follow_up(self) -> str:
         """The `onFailure` or `finally` plan that is next or running, once this run has ended."""
         return (*self.on_failure, self.finally_plan)[0] if self.status.terminal else ""

@@ -12,6 +12,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
+from kudo_py.api.runs import Cause
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects.health import runs_once
@@ -68,13 +69,19 @@ class RunLogs:
 
 def choose_run(instance: Instance, records: Sequence[RunRecord], which: str | None) -> RunRecord:
     """Return the run that `which` names, or else the latest. Raise unless it has started."""
-    started = [each for each in records if each.number]
+    started = [each for each in records if each.number and not _only_tidied_up(each)]
     if not (which or started):
         raise KudoError(f'Instance "{instance.metadata.name}" has not run a plan yet.')
     record = find_run(records, which, instance) if which else started[-1]
     if not record.number:
         raise KudoError(f"There are no logs: {record} has not started.")
     return record
+
+
+def _only_tidied_up(record: RunRecord) -> bool:
+    """Return whether it is a `finally` that has completed, and so matters less than its run."""
+    run = record.run
+    return run is not None and (run.cause, run.status) == (Cause.FINALLY, State.COMPLETE)
 
 
 def other_namespaces(instance: Instance) -> list[str]:

@@ -52,7 +52,7 @@ class PlanView:
     is_built_in: bool
     """Whether it is the rollback plan that the controller supplies."""
     is_active: bool
-    """Whether it has not ended, is the latest run, or is the one that the latest follows."""
+    """Whether it has not ended, has failed on request, or is the latest run or its cause."""
     updated_at: str
     phases: tuple[PhaseView, ...]
 
@@ -72,6 +72,8 @@ def plan_tree(instance: Instance, parsed_version: ParsedVersion | None) -> PlanT
     """Return the Instance's plans. Without its OperatorVersion, only those in its status."""
     latest_plan, runs = _latest_plan(instance), instance.status.runs
     active = {latest_plan, *(run.plan for run in instance.status.active_runs)}
+    # A later run must not hide that the last backup has failed.
+    active.update(each.plan for each in instance.status.failed_runs)
     if runs and runs[0].cause.follow_up:  # The run that it follows is why it ran.
         earlier = (run for run in runs[1:] if runs[0].follows in (0, run.number))
         active.update(run.plan for run in islice(earlier, 1))

@@ -2,8 +2,9 @@
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import READY, RECONCILING, STALLED
-from kudo_py.engine.base import sharding
+from kudo_py.engine.base import sharding, times
 from kudo_py.engine.spec.desired_state import is_observed
+from kudo_py.engine.triggers import plan_selection, stuck_runs
 
 SUSPENSION = "The Instance is suspended: no plan goes on until its spec.suspend is false."
 
@@ -25,6 +26,11 @@ def status_notice(instance: Instance) -> str:
         return f"No controller{whose} has taken up the latest spec yet."
     if instance.spec.suspend:
         return SUSPENSION
+    if (run := instance.status.active_run) and plan_selection.is_waiting(instance.status):
+        moment = stuck_runs.gives_way_at(instance.status, run) if run.stuck_since else None
+        if moment:
+            when = times.format_time(moment)
+            return f'Plan "{run.plan}" is stuck, and gives way to the newer spec at {when}.'
     if not instance.status.active_run and (reason := why_not_ready(instance)):
         return f"Not ready: {reason}"
     return ""

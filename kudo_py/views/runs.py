@@ -11,7 +11,7 @@ from kudo_py.api.runs import Cause, Run
 from kudo_py.engine.base.times import parse_time
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.triggers import plan_runs
+from kudo_py.engine.triggers import plan_runs, plan_selection
 from kudo_py.errors import KudoError, suggest
 from kudo_py.views.plans import plan_statuses
 
@@ -152,7 +152,7 @@ def latest_runs(instance: Instance, parsed_version: ParsedVersion | None) -> lis
 
 
 def queued_runs(instance: Instance, own_plan_runs: Sequence[PlanRun]) -> list[QueuedRun]:
-    """Return the runs that wait to start: those that follow other runs, and then the PlanRuns."""
+    """Return the runs that wait to start: follow-ups, lifecycle plans and then PlanRuns."""
     status = instance.status
     followed = {run.follows for run in status.active_runs}
     owed: list[QueuedRun] = []
@@ -160,6 +160,8 @@ def queued_runs(instance: Instance, own_plan_runs: Sequence[PlanRun]) -> list[Qu
         plans = [(plan, "onFailure") for plan in run.on_failure] + [(run.finally_plan, "finally")]
         not_begun = plans[1:] if run.number in followed else plans
         owed += (QueuedRun(plan, f"{why} of run {run.number}") for plan, why in not_begun if plan)
+    if status.attempted and status.active_run and plan_selection.is_waiting(status):
+        owed += (QueuedRun(plan, "for the spec") for plan in status.attempted.remaining)
     queue = plan_runs.waiting(status, own_plan_runs)
     return owed + [QueuedRun(each.spec.plan, f"PlanRun {each.metadata.name}") for each in queue]
 
@@ -171,7 +173,7 @@ def follows_a_failure(run: Run) -> bool:
 
 def has_failed_for_good(run: Run) -> bool:
     """Return whether the run has failed, and no other takes its place unasked."""
-    starts_again = run.reason == transitions.PREEMPTED and (run.cause.lifecycle or run.follows)
+    starts_again = run.reason == transitions.PREEMPTED and run.resumes_if_preempted
     is_replaced = run.reason == transitions.SUPERSEDED or starts_again
     return run.status is State.FATAL_ERROR and not is_replaced
 

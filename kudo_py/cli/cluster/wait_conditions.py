@@ -74,19 +74,11 @@ def require_success(instance: Instance) -> None:
         raise KudoError(f'Plan "{run.plan}" failed: {run.message}')
 
 
-def finally_is_complete(uid: str, first: Instance, instance: Instance | None) -> bool:
-    """Return whether the `finally` of a run that has completed has too. Fail if it cannot."""
+def finally_has_ended(uid: str, first: Instance, instance: Instance | None) -> bool:
+    """Return whether nothing more follows a run that has ended."""
     if instance is None or instance.deleting:
         raise KudoError(f'Instance "{first.metadata.name}" was deleted before `finally` had run.')
-    runs = instance.status.runs
-    run = next((each for each in runs if each.uid == uid), None)
-    if run is None or run.finally_plan:
-        return run is None
-    last = next((each for each in runs if each.follows == run.number), None)
-    if last and last.status is State.FATAL_ERROR:
-        title = f'Plan "{run.plan}" completed, but its `finally`, "{last.plan}", failed'
-        raise KudoError(f"{title}: {last.message}")
-    return True
+    return not any(run.uid == uid and run.finally_plan for run in instance.status.runs)
 
 
 def is_gone(_first: Instance, instance: Instance | None) -> bool:

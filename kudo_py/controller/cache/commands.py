@@ -5,6 +5,7 @@ from functools import partial
 
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.cache.stores import Instances
+from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key, WorkQueue
 from kudo_py.engine.runs import commands, leftover_work, step_logs
 from kudo_py.tasks.commands import Commands
@@ -35,7 +36,7 @@ class AllCommands:
         if key not in self._by_instance:
             return status
         followed = commands.awaited_slots(status)
-        awaited = leftover_work.commands_to_await(status)
+        awaited = leftover_work.commands_to_await(status, now())
         plans = {plan.uid: name for name, plan in status.plan_status.items()}
         for slot, command in self._by_instance[key].by_slot.items():
             is_needed = slot in followed or (slot.run in awaited and command.must_be_awaited)
@@ -51,7 +52,7 @@ class AllCommands:
         if own := self._by_instance.get(key):
             instance = self._instances.get(key) if own.by_slot else None
             status = instance.status if instance else InstanceStatus()
-            awaited = leftover_work.commands_to_await(status)
+            awaited = leftover_work.commands_to_await(status, now())
             unlogged = {
                 slot
                 for slot, command in own.by_slot.items()

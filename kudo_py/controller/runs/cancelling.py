@@ -36,7 +36,7 @@ async def _still_running(ctx: ReconcileContext, uid: str) -> list[str]:
     names = [
         str(each.entry)
         for earlier, each in await earlier_runs.jobs_to_stop(ctx, status)
-        if earlier.uid == uid or leftover_work.waits_for(run, earlier)
+        if earlier.uid == uid or leftover_work.waits_for(run, earlier, ctx.clock.now())
     ]
     jobs: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for entry in status.inventory:

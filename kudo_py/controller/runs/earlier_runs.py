@@ -17,8 +17,10 @@ from kudo_py.tasks.kinds.apply import task_outputs
 
 async def await_leftover_work(ctx: ReconcileContext, run: Run) -> Outcome:
     """Stop or await earlier runs' Jobs and commands. It is done when none is in the run's way."""
-    in_the_way = {each.uid for each in ctx.state.status.runs if leftover_work.waits_for(run, each)}
-    return await _settle(ctx, in_the_way)
+    runs, now = ctx.state.status.runs, ctx.clock.now()
+    return await _settle(
+        ctx, {each.uid for each in runs if leftover_work.waits_for(run, each, now)}
+    )
 
 
 async def stop_leftover_work(ctx: ReconcileContext) -> Outcome:
@@ -29,6 +31,9 @@ async def stop_leftover_work(ctx: ReconcileContext) -> Outcome:
 async def _settle(ctx: ReconcileContext, awaited: Set[str]) -> Outcome:
     """Stop what must stop, and return how the work of the `awaited` runs stands."""
     outcomes = await _stop_jobs(ctx) + (await _await_jobs(ctx) if _runs_own_jobs(ctx) else [])
+    for moment in map(leftover_work.given_up_at, ctx.state.status.runs):
+        if moment and moment > ctx.clock.now():
+            ctx.clock.requeue_at(moment)
     ctx.findings.retries += (
         each for uid, each in outcomes if isinstance(each, Retry) and uid not in awaited
     )

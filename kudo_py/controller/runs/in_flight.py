@@ -55,7 +55,7 @@ def defer_failure(ctx: ReconcileContext, run: str, position: Position, failure: 
 
 def await_earlier_runs(ctx: ReconcileContext, runs: Set[str]) -> Outcome:
     """Return `Done` once none of these runs has left a command to wait for."""
-    awaited = leftover_work.commands_to_await(ctx.state.status) & runs
+    awaited = leftover_work.commands_to_await(ctx.state.status, ctx.clock.now()) & runs
     titles = [
         command.title
         for slot, command in ctx.memory.commands.by_slot.items()
@@ -64,7 +64,7 @@ def await_earlier_runs(ctx: ReconcileContext, runs: Set[str]) -> Outcome:
     if not titles:
         return Done()
     advice = "To give up on it, use `kudo plan cancel` and then `kudo plan retry`."
-    return Waiting(f"{listing(titles)}, of a superseded run, is still running. {advice}")
+    return Waiting(f"{listing(titles)}, of an interrupted run, is still running. {advice}")
 
 
 def _followed(ctx: ReconcileContext, run: str) -> set[Slot]:

@@ -1,6 +1,7 @@
 """Resolves an Instance's secret and external values. One without any makes no request."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import filterfalse
 
 from kudo_py.api.instance import Instance
@@ -25,8 +26,11 @@ from kudo_py.engine.spec.external_values import ExternalValues
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.public_text import public_text
 from kudo_py.engine.status.conditions import FORBIDDEN
+from kudo_py.errors import sentences
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
+
+_ALL_STOPPED = "Until then no plan, schedule, check or trigger runs."
 
 
 class ValueResolver:
@@ -84,7 +88,9 @@ class ValueResolver:
         try:
             await self.value_store.open()
         except (ApiError, NotOursError) as error:
-            self.external_values, self.is_locked_out = self._blocker(error), True
+            blocker = self._blocker(error)
+            blocker = replace(blocker, message=sentences(blocker.message, _ALL_STOPPED))
+            self.external_values, self.is_locked_out = blocker, True
             return
         self.redactor.add(self.value_store.values.values())
 

@@ -1,9 +1,11 @@
 """Decides whether to stop or await the Jobs and commands of a run that has ended."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import InstanceStatus
+from kudo_py.engine.base import times
 from kudo_py.engine.runs import quorum, steps, transitions
 
 
@@ -17,12 +19,13 @@ def jobs_to_await(status: InstanceStatus) -> list[Run]:
     return [run for run, later in _failed(status) if not _stops_its_jobs(run, later)]
 
 
-def commands_to_await(status: InstanceStatus) -> set[str]:
+def commands_to_await(status: InstanceStatus, now: datetime) -> set[str]:
     """Return the UIDs of the runs whose commands the next run could otherwise start twice."""
     return {
         run.uid
         for run, later in _failed(status)
         if run.reason in (transitions.SUPERSEDED, transitions.PREEMPTED)
+        and (run.resumes_if_preempted or not _is_given_up(run, now))
         and not any(
             each.reason in transitions.CANCELLED_REASONS or each.cause is Cause.DELETION
             for each in later
@@ -30,11 +33,21 @@ def commands_to_await(status: InstanceStatus) -> set[str]:
     }
 
 
-def waits_for(run: Run, earlier: Run) -> bool:
+def waits_for(run: Run, earlier: Run, now: datetime) -> bool:
     """Return whether a run waits for the Jobs and commands that an earlier run has left."""
     if run.concurrency == "preempt":  # They may be on a lost node.
         return False
-    return _overlap(run, earlier)
+    return _overlap(run, earlier) and (run.plan == earlier.plan or not _is_given_up(earlier, now))
+
+
+def given_up_at(run: Run) -> datetime | None:
+    """Return when other plans stop waiting for a preempted run's work, which may never end."""
+    is_preempted = run.reason == transitions.PREEMPTED
+    return times.parse_time(run.finished_at) + transitions.GRACE if is_preempted else None
+
+
+def _is_given_up(run: Run, now: datetime) -> bool:
+    return (moment := given_up_at(run)) is not None and moment <= now
 
 
 def _overlap(run: Run, earlier: Run) -> bool:

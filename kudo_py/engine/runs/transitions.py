@@ -44,7 +44,7 @@ ROLLBACK_PLAN = Plan(
 )
 
 # Kubernetes cannot end a command, so one that hangs would hold up every other run for good.
-_COMMAND_GRACE = timedelta(minutes=1)
+GRACE = timedelta(minutes=1)
 _ULID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 
@@ -262,7 +262,7 @@ def begin_cancelling(
 
 def commands_awaited_until(run: Run) -> datetime:
     """Return when a cancelled run stops waiting for its commands."""
-    return times.parse_time(run.cancelled_at) + _COMMAND_GRACE
+    return times.parse_time(run.cancelled_at) + GRACE
 
 
 def run_id(started_at: str, number: int, uid: str) -> str:

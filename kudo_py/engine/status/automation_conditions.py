@@ -6,7 +6,7 @@ from kudo_py.api.automation_status import CheckState, TriggerStatus
 from kudo_py.api.status import READY, TRIGGER_BLOCKED, InstanceStatus
 from kudo_py.api.well_known import RECOVERY_TRIGGER
 from kudo_py.engine.base.condition_builder import ConditionDraft, not_ready
-from kudo_py.errors import listing
+from kudo_py.errors import listing, sentences
 
 CHECK_FAILED = "CheckFailed"
 CHECK_PENDING = "CheckPending"
@@ -25,7 +25,7 @@ def with_failed_checks(ready: ConditionDraft, status: InstanceStatus) -> Conditi
     """Name the failed checks in a `Ready` that something else has decided."""
     if ready.reason == CHECK_FAILED or not (failed := failed_checks(status)):
         return ready
-    return ready._replace(message=f"{ready.message.rstrip('.')}. Also: {failed}")
+    return ready._replace(message=sentences(ready.message, f"Also: {failed}"))
 
 
 def pending_checks(status: InstanceStatus) -> list[ConditionDraft]:

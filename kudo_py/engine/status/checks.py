@@ -43,6 +43,15 @@ def for_completed_revision(status: InstanceStatus, spec: OperatorVersionSpec) ->
     )
 
 
+def without_passes(status: InstanceStatus) -> InstanceStatus:
+    """Stop saying that checks pass, while they cannot be judged."""
+    checks = (
+        each if each.state.is_failing else CheckStatus(name=each.name, state=CheckState.PENDING)
+        for each in status.checks
+    )
+    return status.replace(checks=tuple(checks))
+
+
 def timed(stopwatch: Stopwatch, verdict: Verdict, now: datetime) -> Stopwatch:
     """Return the stopwatch of how long a check has not been fine."""
     return stopwatch.after(None if verdict is None else verdict is not True, now)

@@ -37,7 +37,7 @@ from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status import automation_conditions
 from kudo_py.engine.status.automation_conditions import CHECK_FAILED
 from kudo_py.engine.status.failures import with_failed_runs
-from kudo_py.errors import listing
+from kudo_py.errors import listing, sentences
 
 PLAN_IN_PROGRESS = "PlanInProgress"
 PLAN_FAILED = "PlanInFatalError"
@@ -181,7 +181,7 @@ def _health(status: InstanceStatus, findings: Findings) -> list[ConditionDraft]:
     """Return the readiness that the objects and checks give, once the spec has completed."""
     unhealthy = listing(findings.unhealthy, 3, "; ")
     if failed := automation_conditions.failed_checks(status):
-        message = f"{failed} Also: {unhealthy}" if unhealthy else failed
+        message = sentences(failed, f"Also: {unhealthy}") if unhealthy else failed
         return [ConditionDraft(READY, "False", CHECK_FAILED, message)]
     if unhealthy:
         return [ConditionDraft(READY, "False", NOT_READY, unhealthy)]
@@ -204,10 +204,10 @@ def _failed(status: InstanceStatus, attempt: Attempt) -> list[ConditionDraft]:
         if run.cause.follow_up and (run.yields or (failed and run.follows == failed.number))
     ]
     if (failed and failed.next_follow_up) or any(not run.status.terminal for run in follow_ups):
-        return not_ready("False", reason, f"{_running(status)} {message}")
+        return not_ready("False", reason, sentences(_running(status), message))
     for run in follow_ups:
         if run.status is State.FATAL_ERROR and run.reason != PREEMPTED:
-            message += f' Then "{run.plan}" failed too: {run.message}'
+            message = sentences(message, f'Then "{run.plan}" failed too: {run.message}')
     return not_ready("False", reason, message, stalled=True)
 
 
@@ -227,10 +227,8 @@ def _others(instance: Instance, findings: Findings) -> list[ConditionDraft]:
 
 def _running(status: InstanceStatus) -> str:
     """Say where each active run is, or which follow-up is about to start."""
-    sentences = [_where_it_is(status, run) for run in status.active_runs]
     owed = (f'Plan "{run.next_follow_up}" is next.' for run in status.runs if run.next_follow_up)
-    *first, last = sentences or [next(owed, "")]
-    return " ".join((*(f"{each.rstrip('.')}." for each in first), last))
+    return sentences(*(_where_it_is(status, run) for run in status.active_runs)) or next(owed, "")
 
 
 def _where_it_is(status: InstanceStatus, run: Run) -> str:

@@ -11,6 +11,9 @@ from kudo_py.engine.status.verdicts import Unusable, Verdict
 Read = Sequence[str]
 """A path from the variables, such as `("probes", "state", "db-0")`, and all that is under it."""
 
+# To count these as none would fail over a healthy application.
+_NOT_THE_APPLICATIONS_FAULT = (Reason.FORBIDDEN, Reason.INVALID)
+
 
 @dataclass(frozen=True)
 class Observations:
@@ -40,8 +43,12 @@ class Observations:
         """Return whether anything that was read is not known yet."""
         return any(map(self._is_unknown, reads))
 
-    def error_in(self, reads: Iterable[Read]) -> Unusable | None:
-        """Return an error if a check that was read has no usable verdict."""
+    def error_in(self, reads: Sequence[Read]) -> Unusable | None:
+        """Return an error if it read a probe that may not run, or a check that has an error."""
+        for name in dict.fromkeys(read[1] for read in reads if read[0] == "probes"):
+            for _, result in self.probes.by_probe[name].missing():
+                if result.reason in _NOT_THE_APPLICATIONS_FAULT:
+                    return Unusable(f'Probe "{name}" cannot run: {result.message}')
         names = (name for read in reads for name in self._checks_at(read))
         broken = next((name for name in names if isinstance(self.checks[name], Unusable)), None)
         return (

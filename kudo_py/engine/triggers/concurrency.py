@@ -75,6 +75,6 @@ def _has_room(status: InstanceStatus) -> bool:
 def _interrupted(status: InstanceStatus, run: Run, by: str, now: datetime) -> InstanceStatus:
     if run.cancelled_at:  # It must not start again, as a preempted lifecycle run would.
         return transitions.cancel(status, run.uid, run_controls.CANCELLATION, (), now)
-    again = " It starts again afterwards." if run.cause.lifecycle or run.follows else ""
+    again = " It starts again afterwards." if run.resumes_if_preempted else ""
     cause = Failed(transitions.PREEMPTED, f'Preempted by plan "{by}".{again}')
     return transitions.fail(status, run.uid, cause, now)

@@ -19,6 +19,7 @@ from kudo_py.engine.status.conditions import PLAN_FAILED
 from kudo_py.engine.triggers import run_controls
 from kudo_py.engine.triggers.cleanup_spec import cleanup_run, lacks_values
 from kudo_py.engine.triggers.proposals import DecisionInputs, Hold, Proposal
+from kudo_py.errors import sentences
 
 CLEANUP_CANCELLED = "CleanupCancelled"
 
@@ -87,7 +88,7 @@ def awaited_values(
     advice = f'To go without the "{CLEANUP}" plan, remove the finalizer {well_known.FINALIZER}.'
     # Nothing brings back a source that was deleted with the Instance, so a person must.
     stalled = desired.stalled or not is_out_of_reach
-    return replace(desired, message=_sentences(desired.message, advice), stalled=stalled)
+    return replace(desired, message=sentences(desired.message, advice), stalled=stalled)
 
 
 def owes_cleanup(status: InstanceStatus, parsed_version: ParsedVersion | None) -> bool:
@@ -131,7 +132,7 @@ def failed_cleanup(instance: Instance, desired: DesiredState | Blocker) -> Block
     ]
     if isinstance(desired, Blocker):
         parts.append(f"It uses earlier values until this is resolved: {desired.message}")
-    return Blocker(PLAN_FAILED, _sentences(*parts))
+    return Blocker(PLAN_FAILED, sentences(*parts))
 
 
 def _is_due(instance: Instance, target: DesiredState) -> bool:
@@ -168,7 +169,3 @@ def _why_run_ends(instance: Instance, run: Run, target: DesiredState | None) -> 
 
 def _is_stopped(instance: Instance, run: Run) -> bool:
     return bool(run.cancelled_at or run_controls.cancellation(instance, run, ()))
-
-
-def _sentences(*parts: str) -> str:
-    return " ".join(each if each.endswith((".", "?")) else f"{each}." for each in parts)

@@ -55,13 +55,23 @@ def runs_ahead(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> dict[str
     """
     # A plan with a shared or a parked run has a queue of its own. All others are in one.
     last = {run.plan: _title_of(run) for run in status.shared_runs + status.parked_runs}
-    last[""] = _title_of(status.active_run) if status.active_run else ""
+    last[""] = _last_before_the_queue(status)
     ahead = {}
     for each in waiting(status, plan_runs):
         queue = each.spec.plan if each.spec.plan in last else ""
         ahead[each.metadata.uid] = last[queue]
         last[queue] = f'PlanRun "{each.metadata.name}" of plan "{each.spec.plan}"'
     return ahead
+
+
+def _last_before_the_queue(status: InstanceStatus) -> str:
+    run, attempt = status.active_run, status.attempted
+    if run is None:
+        return ""
+    is_parked = any(each.cause.lifecycle for each in status.parked_runs)
+    if attempt and not (attempt.failure or is_parked) and attempt.remaining != (run.plan,):
+        return f'plan "{attempt.remaining[-1]}", which the spec needs'
+    return _title_of(run)
 
 
 def _title_of(run: Run) -> str:

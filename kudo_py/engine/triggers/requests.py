@@ -67,6 +67,29 @@ def why_not_resumable(status: InstanceStatus, run: Run, plan: str, target: Desir
     return ""
 
 
+def undone_by(status: InstanceStatus, failed: Run) -> Run | None:
+    """Return a later run that may have undone a failed run's steps, so that a retry skips none."""
+    return next(
+        (
+            run
+            for run in status.runs
+            if run.number > failed.number
+            if run.cause is Cause.ROLLBACK
+            or (run.cause is Cause.FINALLY and run.follows == failed.number)
+            or has_intervened(run)
+        ),
+        None,
+    )
+
+
+def has_intervened(run: Run) -> bool:
+    """Return whether the run changes the application in answer to trouble, as a failover does."""
+    return run.concurrency == "preempt" or (run.cause, run.concurrency) == (
+        Cause.TRIGGER,
+        "exclusive",
+    )
+
+
 def _request_of(plan_run: PlanRun, status: InstanceStatus, target: DesiredState) -> RunRequest:
     spec, metadata, cause = plan_run.spec, plan_run.metadata, _cause_of(plan_run)
     request = RunRequest(
@@ -91,9 +114,7 @@ def _as_retry(
         why = why if failed else f'There is no run "{failed_uid}" in the Instance\'s history.'
         advice = "To run the whole plan, use `kudo plan trigger`."
         return replace(request, rejection=Failed("CannotRetry", f"{why} {advice}"))
-    later = (run for run in status.runs if run.number > failed.number)
-    is_undone = any(run.cause is Cause.ROLLBACK for run in later)
-    progress = None if is_undone else transitions.plan_of(status, failed)
+    progress = None if undone_by(status, failed) else transitions.plan_of(status, failed)
     return replace(
         request,
         inputs=failed.inputs,

@@ -167,6 +167,7 @@ def test_the_health_check_follows_a_plan_run(space):
 
     approval = {"approved": ["done"], "instanceUID": space.get("Instance")["metadata"]["uid"]}
     space.patch("PlanRun", "run", {"spec": approval})
+    space.wait_plan_run()
     failure = space.wait_plan_run("typo")
     assert health() == "Healthy: The plan has completed."
     assert health("typo") == f"Degraded: {failure.message}"

@@ -3,11 +3,13 @@
 import asyncio
 from contextlib import aclosing
 from functools import partial
+from typing import NoReturn
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.plan_run import PlanRun, PlanRunStatus
 from kudo_py.api.plans import Plan
 from kudo_py.api.progress import PlanStatus, State
+from kudo_py.api.runs import Cause
 from kudo_py.cli.cluster import wait_conditions
 from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.cluster.waiting import Wait, waiting
@@ -27,18 +29,34 @@ async def until_complete(
             asyncio.create_task(_follow_instance(wait, instance, plan_run)),
         ]
         try:
-            await next(asyncio.as_completed(tasks))
+            ending = await next(asyncio.as_completed(tasks))
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+        problems = []
+        if ending.status is State.FATAL_ERROR:
+            problems.append(f'Plan "{plan_run.spec.plan}" failed: {ending.message}')
         if (plan := _plan_of(wait, plan_run)) and plan.finally_plan:
-            is_over = partial(wait_conditions.finally_is_complete, plan_run.metadata.uid)
-            latest = await cluster.instance(instance.metadata.name)
-            await wait.for_instance(latest, is_over)
+            problems += await _follow_finally(wait, instance, plan_run)
+        if problems:
+            raise KudoError("\n".join(problems))
 
 
-async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
+async def _follow_finally(wait: Wait, first: Instance, plan_run: PlanRun) -> list[str]:
+    """Wait until the run's `finally` has ended, and return its failure, if any."""
+    uid, latest = plan_run.metadata.uid, await wait.cluster.instance(first.metadata.name)
+    latest = await wait.for_instance(latest, partial(wait_conditions.finally_has_ended, uid))
+    numbers = [run.number for run in latest.status.runs if run.uid == uid]
+    last = next((run for run in latest.status.runs if run.follows in numbers), None)
+    if last and last.cause is Cause.FINALLY and last.status is State.FATAL_ERROR:
+        subject = f'The `finally` of plan "{plan_run.spec.plan}", "{last.plan}"'
+        return [f"{subject}, failed: {last.message}"]
+    return []
+
+
+async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> PlanRunStatus:
+    """Show the run's progress, and return its status once it has ended."""
     name, uid, plan = created.metadata.name, created.metadata.uid, created.spec.plan
     with wait.expecting_controller(wait_conditions.no_controller_advice(instance)) as hint:
         async with aclosing(wait.states(Kind.of(PlanRun), name, uid)) as states:
@@ -56,13 +74,12 @@ async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
                     )
                 note = status.message if status.status is State.PENDING else ""
                 wait.note(readiness.SUSPENSION if status.reason == "Paused" else note)
-                if status.status is State.COMPLETE:
-                    return
-                if status.status is State.FATAL_ERROR:
-                    raise KudoError(f'Plan "{plan}" failed: {status.message}')
+                if status.status.terminal:
+                    return status
+    raise AssertionError("a watch does not end")
 
 
-async def _follow_instance(wait: Wait, first: Instance, plan_run: PlanRun) -> None:
+async def _follow_instance(wait: Wait, first: Instance, plan_run: PlanRun) -> NoReturn:
     """Report what blocks the queue, which the PlanRun does not say. End only by raising."""
     name = first.metadata.name
     async with aclosing(wait.states(Kind.of(Instance), name, first.metadata.uid)) as states:
@@ -84,6 +101,7 @@ async def _follow_instance(wait: Wait, first: Instance, plan_run: PlanRun) -> No
                 and progress.awaiting_approval(status.plan_status[ahead.plan].phases)
             ):
                 wait.note(f'Plan "{ahead.plan}" is ahead in the queue, and waits for approval.')
+    raise AssertionError("a watch does not end")
 
 
 def _plan_of(wait: Wait, plan_run: PlanRun) -> Plan | None:

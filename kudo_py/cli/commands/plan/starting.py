@@ -9,7 +9,7 @@ import click
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec
-from kudo_py.api.runs import Run
+from kudo_py.api.runs import Cause, Run
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster import previewing
 from kudo_py.cli.cluster.desired_states import desired_state_for_plan
@@ -21,11 +21,11 @@ from kudo_py.cli.commands.plan.runs import fetch_plan_runs, fetch_runs, run_opti
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.spec.parsed_version import CLEANUP
 from kudo_py.engine.triggers import plan_runs
-from kudo_py.engine.triggers.requests import why_not_resumable
+from kudo_py.engine.triggers.requests import has_intervened, undone_by, why_not_resumable
 from kudo_py.errors import KudoError
 from kudo_py.packages.values.inputs import inputs_to_store
 from kudo_py.views import readiness
-from kudo_py.views.runs import RunRecord, find_run, follows_a_failure, has_failed_for_good
+from kudo_py.views.runs import RunRecord, find_run, has_failed_for_good
 
 _WHOLE_PLAN = "To run the whole plan, use `kudo plan trigger`."
 _MAX_PREFIX_LENGTH = 57
@@ -95,7 +95,8 @@ async def retry(
     """Resume a failed run from the step where it failed.
 
     It keeps that run's inputs. If a failure started a rollback or an `onFailure` plan, the default
-    is the run that failed first. After a rollback, the plan starts from its first step.
+    is the run that failed first. After a rollback, its `finally`, or a plan that preempts or that a
+    trigger started, the plan starts from its first step.
     """
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
@@ -111,6 +112,8 @@ async def retry(
         spec = PlanRunSpec(instance=name, plan=failed.plan, retry_of=failed.uid)
         created = await _create(cluster, instance, spec)
         say(f'Retrying run {failed.number} of plan "{failed.plan}"')
+        if later := undone_by(instance.status, failed):
+            say(f'It starts from its first step, since plan "{later.plan}" has run in between.')
         say(f"planrun {cluster.namespace}/{created.metadata.name} created")
         if wait:
             await until_complete(cluster, instance, created, wait_time)
@@ -122,8 +125,14 @@ def _run_to_retry(instance: Instance, records: list[RunRecord], which: str | Non
         if record.run is None:
             raise KudoError(f"The Instance has no record of {record}. {_WHOLE_PLAN}")
         return record.run
-    for run in instance.status.runs:
-        if has_failed_for_good(run) and not follows_a_failure(run):
+    runs = instance.status.runs
+    for age, run in enumerate(runs):
+        if has_failed_for_good(run) and run.cause not in (Cause.FAILURE, Cause.ROLLBACK):
+            if later := next(filter(has_intervened, runs[:age]), None):
+                raise KudoError(
+                    f'Plan "{later.plan}" has run since run {run.number} of plan "{run.plan}" '
+                    f"failed. If that run is still wanted, name it with --run {run.number}."
+                )
             return run
     raise KudoError(f'Instance "{instance.metadata.name}" has no failed run. {_WHOLE_PLAN}')
 

@@ -14,7 +14,7 @@ from kudo_py.controller.instance.automation import checks, triggers
 from kudo_py.controller.instance.automation.expressions import Expressions
 from kudo_py.engine.base import times
 from kudo_py.engine.spec.desired_state import DesiredState
-from kudo_py.engine.status.checks import for_completed_revision, is_watched
+from kudo_py.engine.status.checks import for_completed_revision, is_watched, without_passes
 from kudo_py.engine.status.conditions import NOT_READY
 from kudo_py.engine.status.observations import Observations
 from kudo_py.engine.status.verdicts import Stopwatch
@@ -31,6 +31,8 @@ async def judge(ctx: ReconcileContext) -> None:
         ctx.state.update(for_completed_revision, installed.parsed_version.spec)
     if not (installed and is_watched(installed.parsed_version.spec)) or ctx.values.is_locked_out:
         ctx.manager.memory[ctx.key].automation = None
+        if ctx.values.is_locked_out:
+            ctx.state.update(without_passes)
         await probing.sync(ctx, installed)
         await triggers.withdraw_strays(ctx, ())
         return

@@ -9,6 +9,7 @@ from tests.support.manifests import (
     FAIL,
     HOLD,
     READY,
+    config_map,
     instance,
     operator_version,
     plan,
@@ -29,8 +30,13 @@ def installed(space):
     plans |= {"backup": plan("job"), "cleanup": plan("job")}
     inputs = [{"name": "count", "value-type": "integer", "required": True}]
     gated = (step("done", name="skipped", when="false"), step("done", name="gate", approval=True))
-    plans["gated"] = plan(*gated, step("never", forEach=["a", "b"]), inputs=inputs)
-    space.apply(operator_version({"job": job}, plans, [{"name": "state", "default": HOLD}]))
+    # It begins with a change, and so lets no other run pass.
+    plans["gated"] = plan("note", *gated, step("never", forEach=["a", "b"]), inputs=inputs)
+    space.apply(
+        operator_version(
+            {"job": job, "note": config_map("note")}, plans, [{"name": "state", "default": HOLD}]
+        )
+    )
     space.apply(instance())
     space.wait_ready()
 

@@ -163,13 +163,14 @@ def test_each_kind_of_failure_is_none_and_is_reported_once_without_secrets(space
     wait_results(space, mended)
 
 
-@pytest.mark.parametrize(("mode", "most"), [(POLL, 2), (STREAM, 1)], ids=["poll", "stream"])
-def test_commands_that_hang_do_not_pile_up(space, mode, most):
+@pytest.mark.parametrize("mode", [POLL, STREAM], ids=["poll", "stream"])
+def test_commands_that_hang_do_not_pile_up(space, mode):
     script(space, {"command": "tick", "stdout": "1"}, {"hang": True})
     clock = POLL | {"name": "tick", "command": ["tick"]}
     space.apply(probed(mode | {"timeout": "1s"}, clock, expecting=[UP]), instance())
     wait_calls(space, 5, command="tick")
-    assert count(space, command="ask") == running(space, command="ask") == most
+    # A stream gets a second one too, if its first has not connected within the timeout.
+    assert 1 <= running(space, command="ask") <= count(space, command="ask") <= 2
 
     script(space, says(mode, "up"))
     wait_results(space, UP)

@@ -42,6 +42,27 @@ def test_a_trigger_runs_its_plan_and_successes_do_not_count(space):
     space.wait_ready()
 
 
+def test_a_typo_in_the_service_account_fires_nothing(cluster, space):
+    install(space, checks=[WRITABLE], triggers=[LOST])
+    space.patch("Instance", "db", {"spec": {"serviceAccountName": "tpyo"}})
+    status = space.wait_status(lambda got: got.condition("TriggerBlocked"))
+    assert 'Probe "state" cannot run' in status.condition("Ready").message
+    assert "tpyo" in status.condition("Ready").message
+    space.patch("Instance", "db", {"spec": {"serviceAccountName": None}})
+    wait_ready_reason(space, "ResourcesReady")
+    assert space.names("PlanRun") == set()
+
+
+def test_the_status_says_when_nothing_can_be_judged(space):
+    password = {"name": "password", "generate": True}
+    install(space, checks=[WRITABLE], triggers=[LOST], parameters=[password])
+    space.patch("Instance", "db", {"spec": {"serviceAccountName": "tpyo"}})
+    status = space.wait_message("Until then no plan, schedule, check or trigger runs.")
+    assert status.checks[0].state == "Pending"
+    space.patch("Instance", "db", {"spec": {"serviceAccountName": None}})
+    wait_ready_reason(space, "ResourcesReady")
+
+
 def test_a_pod_that_is_gone_has_no_result(space):
     install(space, checks=[WRITABLE], triggers=[LOST], drift="report")
     space.patch("StatefulSet", "db", {"spec": {"replicas": 0}})

@@ -345,20 +345,6 @@ def test_a_frozen_shard_loses_what_is_moved_and_keeps_the_rest(cluster, space, s
     assert turns(space, shards) == turns(asking, shards) == [DEFAULT, BLUE, GREEN]
 
 
-def test_with_the_default_stopped_shards_serve_and_one_run_by_hand_refuses(cluster, space, shards):
-    """Last, since the default stays down."""
-    shards[DEFAULT].process.terminate()
-    shards[DEFAULT].wait()
-    space.apply(operator_version({"map": config_map()}), labelled(instance(), GREEN))
-    space.wait_ready()
-    assert turns(space, shards) == [GREEN]
-
-    by_hand = Controller(cluster.kubeconfig)
-    by_hand.start(until="still leads")
-    assert by_hand.wait() == 255
-    assert "deployment/kudo-controller-blue" in by_hand.log[-1]
-
-
 def test_a_task_runs_and_cancels_a_plan_on_another_shard(space, shards):
     call = {"name": "call", "kind": "RunPlan", "spec": {"instance": "store", "plan": "{{ item }}"}}
     calls = {"name": "calls", "tasks": ["call"], "forEach": ["deploy", "stay"]}
@@ -374,3 +360,17 @@ def test_a_task_runs_and_cancels_a_plan_on_another_shard(space, shards):
     space.patch("PlanRun", "run", {"spec": {"cancel": True}})
     assert space.wait_plan_run(staying).reason == "Cancelled"
     assert len(space.names("PlanRun")) == 3
+
+
+def test_with_the_default_stopped_shards_serve_and_one_run_by_hand_refuses(cluster, space, shards):
+    """Last, since the default stays down."""
+    shards[DEFAULT].process.terminate()
+    shards[DEFAULT].wait()
+    space.apply(operator_version({"map": config_map()}), labelled(instance(), GREEN))
+    space.wait_ready()
+    assert turns(space, shards) == [GREEN]
+
+    by_hand = Controller(cluster.kubeconfig)
+    by_hand.start(until="still leads")
+    assert by_hand.wait() == 255
+    assert "deployment/kudo-controller-blue" in by_hand.log[-1]

@@ -157,16 +157,19 @@ def test_an_unapproved_run_lets_others_pass_and_then_runs_at_the_new_spec(cluste
     space.wait_reason("AwaitingApproval", "c")
 
 
-def test_the_fix_of_a_stuck_requested_run_does_not_wait_behind_it(space, clock):
+def test_the_fix_of_a_stuck_requested_run_does_not_wait_behind_it(space, clock, kudo):
     install(space, parameters={"node": "typo"}, report=plan("picky"))
     space.apply(plan_run("report", "stuck"))
     space.wait_status(lambda status: status.run.stuck_since)
     edit(space, node="any")
     space.wait_message('Plan "update" waits its turn')
+    space.apply(plan_run("report", "mended"))
+    assert 'behind plan "update"' in space.wait_reason("Queued", "mended").message
+    shown = "\n".join(kudo("plan status --instance db"))
+    assert "1. update (for the spec)\n  2. report (PlanRun mended)" in shown
+    assert 'Plan "report" is stuck, and gives way to the newer spec at' in shown
     clock.advance(minutes=5)
     assert ended(space, "stuck") == (State.FATAL_ERROR, "Superseded")
-    space.wait_ready()
-    space.apply(plan_run("report", "mended"))
     assert ended(space, "mended") == (State.COMPLETE, "")
 
 

@@ -113,7 +113,7 @@ def test_a_rollback_waits_for_the_failed_runs_job(space, folder, release):
 def test_the_next_run_waits_for_a_superseded_command(space, folder):
     plans = {"deploy": plan("long")}
     version = operator_version({}, plans, [{"name": "size"}], [shell("long", RECORD + UNTIL_TOLD)])
-    waits = 'Task "long" in Pod db-0, of a superseded run, is still running'
+    waits = 'Task "long" in Pod db-0, of an interrupted run, is still running'
     space.apply(pod("db-0"), version, instance(size="1"))
     wait_ran(folder, 1)
     space.apply(instance(size="2"))

@@ -16,6 +16,7 @@ from tests.support.scripts import calls, count, script, wait_calls
 TEMPLATES = {"config": config_map(value="{{ params.size }}"), "server": workload("StatefulSet")}
 TASKS = [
     exec_task("demote", "demote", "{{ inputs.token | default('') }}", pod="db-0", idempotent=True),
+    exec_task("promote", "promote", pod="db-0"),
     exec_task("tell", "tell", "{{ failure.step }}", "{{ failure.reason }}", pod="db-0"),
     exec_task("settle", "settle", stdin="{{ failure | to_json }}", pod="db-0", idempotent=True),
 ]
@@ -24,6 +25,8 @@ PLANS = {
     "deploy": plan("config", "server"),
     "update": plan("config", "demote", onFailure=["tell", "rollback"], **{"finally": "settle"}),
     "switchover": plan("demote", inputs=TOKEN, **{"finally": "settle"}),
+    "handover": plan("demote", "promote", **{"finally": "settle"}),
+    "failover": plan("done", concurrency="preempt"),
     "tell": plan("tell"),
     "settle": plan("settle"),
 }
@@ -90,7 +93,31 @@ def test_waiting_for_a_plan_includes_its_finally(space, kudo):
     script(space, {"command": "settle", "times": 1, "stderr": "no primary", "exitCode": 1})
     install(space)
     error = kudo.error("plan trigger --instance db --name switchover -p token=x --wait")
-    assert 'completed, but its `finally`, "settle", failed' in error
+    assert 'The `finally` of plan "switchover", "settle", failed' in error
     kudo("plan retry --instance db --wait")
     assert failures_seen(space) == [None, None]
     assert count(space, command="demote") == 1
+
+
+def test_a_retry_repeats_the_steps_that_finally_may_have_undone(space, kudo):
+    script(space, {"command": "promote", "times": 1, "stderr": "too far behind", "exitCode": 1})
+    install(space)
+    assert "too far behind" in kudo.error("plan trigger --instance db --name handover --wait")
+    assert count(space, command="settle") == 1
+    assert "too far behind" in "\n".join(kudo("plan logs --instance db"))
+    assert "It starts from its first step" in "\n".join(kudo("plan retry --instance db --wait"))
+    assert count(space, command="demote") == 2
+
+
+def test_finally_does_not_wait_for_ever_for_a_command_on_a_lost_node(space, kudo, clock):
+    script(space, {"command": "promote", "hang": True})
+    install(space)
+    space.apply(plan_run("handover"))
+    wait_calls(space, 1, command="promote")
+    space.apply(plan_run("failover", "failover"))
+    space.wait_message("of an interrupted run, is still running")
+    assert count(space, command="settle") == 0
+    clock.advance(minutes=1)
+    wait_calls(space, 1, command="settle")
+    space.wait_ready()
+    assert 'Plan "failover" has run since run 2' in kudo.error("plan retry --instance db")

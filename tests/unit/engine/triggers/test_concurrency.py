@@ -118,11 +118,23 @@ def test_only_runs_that_may_touch_the_same_things_wait_for_leftover_work():
     state = started(updating(), "backup", "verify", "failover")
     update, backup, verify, failover = map(state.run_of, ["update", "backup", "verify", "failover"])
     assert leftover_work.jobs_to_stop(state.status) == [update]
-    assert leftover_work.commands_to_await(state.status) == {update.uid}
-    assert leftover_work.waits_for(update, failover)
-    assert leftover_work.waits_for(backup.replace(number=9), backup)
+    assert leftover_work.commands_to_await(state.status, state.now) == {update.uid}
+    assert leftover_work.waits_for(update, failover, state.now)
+    assert leftover_work.waits_for(backup.replace(number=9), backup, state.now)
     for run, earlier in ((failover, update), (update, backup), (backup, update), (verify, backup)):
-        assert not leftover_work.waits_for(run, earlier)
+        assert not leftover_work.waits_for(run, earlier, state.now)
+
+
+def test_only_its_own_plan_waits_longer_than_a_minute_for_a_preempted_run():
+    state = started(updating(), "failover").complete().decide()
+    again, _, preempted, _ = state.status.runs
+    other, later = again.replace(plan="notify"), state.after(minutes=1).now
+    assert leftover_work.waits_for(other, preempted, state.now)
+    assert not leftover_work.waits_for(other, preempted, later)
+    assert leftover_work.waits_for(again, preempted, later)
+    assert leftover_work.commands_to_await(state.status, later) == {preempted.uid}
+    requested = started(installed(), "repair", "failover")
+    assert leftover_work.commands_to_await(requested.status, later) == set()
 
 
 def test_a_run_that_awaits_approval_lets_others_pass_and_then_uses_what_they_left():
