@@ -16,7 +16,7 @@ from kudo_py.controller.cache.shards import Shards
 from kudo_py.controller.cache.stores import Instances
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import WorkQueue
-from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs import starting, transitions
 from kudo_py.engine.runs.steps import TIMED_OUT
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import SECONDARY_CONDITIONS, STATES
@@ -71,7 +71,7 @@ class Metrics:
     def count_run(self, run: Run, parsed_version: ParsedVersion | None) -> None:
         operator = parsed_version.spec.operator.name if parsed_version else ""
         # Any text can be asked for as a plan, and each would be a series for ever.
-        plan = "" if run.reason == transitions.INVALID_PLAN else run.plan
+        plan = "" if run.reason == starting.INVALID_PLAN else run.plan
         if len(self._named) < _MAX_NAMED_PLANS:
             self._named.add((operator, plan))
         elif (operator, plan) not in self._named:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION, TYPED_GROUP
-from kudo_py.engine.spec.custom_resource import custom_resource_of
+from kudo_py.engine.spec.declarations.custom_resource import custom_resource_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed import serving
 from kudo_py.engine.typed.definition import Definition

@@ -11,11 +11,11 @@ from kudo_py.controller.context.replay import Replay, ReplayError, reapply
 from kudo_py.controller.instance import first_install
 from kudo_py.engine.base.outcome import Outcome, Retry
 from kudo_py.engine.runs import transitions
-from kudo_py.engine.runs.transitions import RunRequest
+from kudo_py.engine.runs.starting import RunRequest
+from kudo_py.engine.scheduling.plan_selection import attempt_for, reopened
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.status import drift
-from kudo_py.engine.triggers.plan_selection import attempt_for, reopened
 from kudo_py.errors import KudoError
 from kudo_py.preview import declaration_changes, schedule_changes
 from kudo_py.preview.describing import Describer

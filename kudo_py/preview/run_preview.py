@@ -5,9 +5,9 @@ from functools import partial
 from kudo_py.api.progress import TaskProgress
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.values import shown
-from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs import starting
 from kudo_py.engine.runs.commands import Slot
-from kudo_py.engine.runs.transitions import RunRequest
+from kudo_py.engine.runs.starting import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.outputs import not_public
 from kudo_py.engine.spec.validation import plan_faults
@@ -41,7 +41,7 @@ class RunPreview:
         self._describer = describer
         self._target = target
         self._parsed_version = target.parsed_version
-        dry_run.state.update_from_instance(transitions.start, target, request, dry_run.clock.now())
+        dry_run.state.update_from_instance(starting.start, target, request, dry_run.clock.now())
         self.run = run = dry_run.state.status.runs[0]
         self._run_info = RunInfo.for_active_run(run, dry_run.state.instance, target)
 

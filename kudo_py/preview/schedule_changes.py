@@ -6,8 +6,8 @@ from datetime import datetime
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import ScheduleStatus
 from kudo_py.engine.manual.automation import schedule_summary
+from kudo_py.engine.scheduling import schedules
 from kudo_py.engine.spec.desired_state import DesiredState
-from kudo_py.engine.triggers import schedules
 from kudo_py.tasks.effects import Action, Effect
 
 

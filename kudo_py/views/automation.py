@@ -3,7 +3,7 @@
 from kudo_py.api.automation_status import CheckStatus, TriggerStatus
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base import times
-from kudo_py.engine.spec.automation import triggers_of
+from kudo_py.engine.spec.declarations.automation import triggers_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.automation_conditions import trigger_problems
 

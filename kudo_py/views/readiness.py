@@ -3,8 +3,8 @@
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import READY, RECONCILING, STALLED
 from kudo_py.engine.base import sharding, times
+from kudo_py.engine.scheduling import plan_selection, stuck_runs
 from kudo_py.engine.spec.desired_state import is_observed
-from kudo_py.engine.triggers import plan_selection, stuck_runs
 
 SUSPENSION = "The Instance is suspended: no plan goes on until its spec.suspend is false."
 

@@ -10,8 +10,8 @@ from kudo_py.api.progress import PhaseStatus, PlanStatus, State
 from kudo_py.api.runs import Cause, Run
 from kudo_py.engine.base.times import parse_time
 from kudo_py.engine.runs import transitions
+from kudo_py.engine.scheduling import plan_runs, plan_selection
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.triggers import plan_runs, plan_selection
 from kudo_py.errors import KudoError, suggest
 from kudo_py.views.plans import plan_statuses
 

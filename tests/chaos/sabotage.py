@@ -13,12 +13,13 @@ from kudo_py.api.runs import Cause
 from kudo_py.controller.instance import controller, shard_handover, teardown
 from kudo_py.controller.process import uninstall_guard, webhook
 from kudo_py.controller.values import retained_values
+from kudo_py.engine.automation import checks, firing
+from kudo_py.engine.automation.observations import Observations
 from kudo_py.engine.base.outcome import Done, Retry, Waiting
 from kudo_py.engine.data import checkpoints, volumes
 from kudo_py.engine.runs import item_outputs, transitions
-from kudo_py.engine.status import automation_conditions, checks
-from kudo_py.engine.status.observations import Observations
-from kudo_py.engine.triggers import cleanup_spec, firing, proposals, run_controls, triggered_runs
+from kudo_py.engine.scheduling import cleanup_spec, proposals, run_controls, triggered_runs
+from kudo_py.engine.status import automation_conditions
 from kudo_py.tasks.applier import applying
 from kudo_py.tasks.kinds import apply, delete
 from kudo_py.tasks.kinds.execute import ending

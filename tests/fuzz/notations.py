@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from kudo_py import kyaml
 from kudo_py.engine.base import times
-from kudo_py.engine.spec import cron
+from kudo_py.engine.spec.declarations import cron
 from kudo_py.errors import KudoError
 from kudo_py.packages.sources.oci.address import Address
 from kudo_py.packages.versions import parse_version

@@ -2,11 +2,11 @@
 
 from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster.resources import ClusterClient
+from kudo_py.engine.scheduling.plan_selection import attempt_for
+from kudo_py.engine.scheduling.proposals import DecisionInputs
+from kudo_py.engine.scheduling.requests import desired_state_for_request
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve, with_recorded_digest
 from kudo_py.engine.spec.validation import why_not_runnable
-from kudo_py.engine.triggers.plan_selection import attempt_for
-from kudo_py.engine.triggers.proposals import DecisionInputs
-from kudo_py.engine.triggers.requests import desired_state_for_request
 from kudo_py.errors import KudoError
 from kudo_py.render import Renderer
 from kudo_py.tasks.rendering.parameter_rules import validated

@@ -13,9 +13,9 @@ from kudo_py.engine.base.trees import dig
 from kudo_py.engine.charts.lookups import OFFLINE, Query, for_lookup
 from kudo_py.engine.objects import namespaces
 from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.scheduling.plan_selection import attempt_for
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.tenancy import Tenancy
-from kudo_py.engine.triggers.plan_selection import attempt_for
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.kube.discovery import capabilities

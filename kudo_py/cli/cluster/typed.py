@@ -17,7 +17,7 @@ from kudo_py.cli.output.text import warn
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.parameters.chart_values import EXTRA_VALUES, INTEGERS
 from kudo_py.engine.parameters.values import BadValueError
-from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import field_value
 from kudo_py.engine.typed.mapping import TypedObject

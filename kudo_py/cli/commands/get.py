@@ -13,7 +13,7 @@ from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output.formats import format_data, yaml_stream
 from kudo_py.cli.output.text import Node, format_tree, printable, say, show_table
-from kudo_py.engine.triggers.plan_runs import in_order
+from kudo_py.engine.scheduling.plan_runs import in_order
 
 _ALL = "all"
 _RESOURCES: dict[str, tuple[type[Resource], ...]] = {

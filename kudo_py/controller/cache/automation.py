@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from kudo_py.engine.status.verdicts import Stopwatch
+from kudo_py.engine.automation.verdicts import Stopwatch
 from kudo_py.render.observed import Evaluation
 
 

@@ -15,12 +15,12 @@ from kudo_py.controller.cache.informer import Store
 from kudo_py.controller.runtime.queue import DependencyIndex, Key, WorkQueue
 from kudo_py.engine.base import sharding
 from kudo_py.engine.objects import authorship
+from kudo_py.engine.scheduling.run_controls import ANNOTATIONS
 from kudo_py.engine.spec import oversize
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.tenancy import Tenancy
 from kudo_py.engine.status.conditions import secondary_conditions_of, state_of
 from kudo_py.engine.status.instance_metrics import Sample, samples_of
-from kudo_py.engine.triggers.run_controls import ANNOTATIONS
 from kudo_py.kube import Client, Kind, Listed, follow
 from kudo_py.kube.kinds import is_name
 from kudo_py.kube.watch import key_of, version_of

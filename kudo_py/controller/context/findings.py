@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from kudo_py.engine.base.outcome import Retry
+from kudo_py.engine.scheduling.proposals import Confirmed
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status.conditions import DriftReport
-from kudo_py.engine.triggers.proposals import Confirmed
 
 
 @dataclass

@@ -21,7 +21,7 @@ from kudo_py.controller.runtime.queue import Key
 from kudo_py.engine.base import sharding
 from kudo_py.engine.data import checkpoints
 from kudo_py.engine.objects.ownership import instance_label, owner_reference
-from kudo_py.engine.triggers import plan_runs, retention
+from kudo_py.engine.scheduling import plan_runs, retention
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import is_name
 

@@ -24,10 +24,10 @@ from kudo_py.controller.values import retained_values
 from kudo_py.controller.values.own_secrets import OwnSecret
 from kudo_py.controller.values.render_cache import RenderCache
 from kudo_py.controller.values.resolver import ValueResolver
+from kudo_py.engine.scheduling import run_controls
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import DriftReport
-from kudo_py.engine.triggers import run_controls
 from kudo_py.tasks.context import InstanceContext
 from kudo_py.tasks.state import InstanceState
 

@@ -16,15 +16,15 @@ from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.controller.values.resolver import ValueResolver
+from kudo_py.engine.automation.checks import for_completed_revision
 from kudo_py.engine.data import checkpoints
 from kudo_py.engine.runs import transitions
+from kudo_py.engine.scheduling.deletion import needs_finalizer
 from kudo_py.engine.secrets.sealing import keyed_digest
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.status.checks import for_completed_revision
 from kudo_py.engine.status.conditions import DriftReport, Findings, summarise
 from kudo_py.engine.status.events import events_between
-from kudo_py.engine.triggers.deletion import needs_finalizer
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier import deleting

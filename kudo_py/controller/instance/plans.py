@@ -16,10 +16,10 @@ from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base.outcome import Outcome, worst
 from kudo_py.engine.runs import records, rotation
 from kudo_py.engine.runs.plan_execution import has_new_request
+from kudo_py.engine.scheduling import active_runs, follow_ups, plan_runs
+from kudo_py.engine.scheduling.decide import decide
+from kudo_py.engine.scheduling.proposals import DecisionInputs
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
-from kudo_py.engine.triggers import active_runs, follow_ups, plan_runs
-from kudo_py.engine.triggers.decide import decide
-from kudo_py.engine.triggers.proposals import DecisionInputs
 
 
 async def run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome:

@@ -16,7 +16,7 @@ from kudo_py.engine.probes.pods import Targets, targets_among
 from kudo_py.engine.probes.rendered import RenderedProbe
 from kudo_py.engine.probes.results import NOT_ASKED, ProbeResults, Reason, Result
 from kudo_py.engine.runs.commands import selector_of
-from kudo_py.engine.spec import probes
+from kudo_py.engine.spec.declarations import probes
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD

@@ -29,8 +29,8 @@ from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.engine.base.outcome import Done, Outcome, worst
 from kudo_py.engine.runs.plan_execution import request_is_spent
+from kudo_py.engine.scheduling import schedules
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
-from kudo_py.engine.triggers import schedules
 from kudo_py.tasks.rendering import parameter_rules
 
 

@@ -14,8 +14,8 @@ from kudo_py.controller.instance.volumes import ClaimFinder
 from kudo_py.engine.data import checkpoints, volumes
 from kudo_py.engine.objects.health import HealthState
 from kudo_py.engine.objects.ownership import AWAITING_RESTORE
+from kudo_py.engine.scheduling import run_controls
 from kudo_py.engine.spec.desired_state import Blocker
-from kudo_py.engine.triggers import run_controls
 from kudo_py.errors import listing
 from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET, is_name
 

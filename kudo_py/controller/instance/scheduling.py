@@ -4,10 +4,10 @@ from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Retry
 from kudo_py.engine.data import volumes
+from kudo_py.engine.scheduling import plan_runs, schedules, stuck_runs
+from kudo_py.engine.scheduling.schedules import Firing
+from kudo_py.engine.spec.declarations.schedules import CheckedSchedule
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
-from kudo_py.engine.spec.schedules import CheckedSchedule
-from kudo_py.engine.triggers import plan_runs, schedules, stuck_runs
-from kudo_py.engine.triggers.schedules import Firing
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 

@@ -15,12 +15,12 @@ from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, w
 from kudo_py.engine.data import checkpoints
 from kudo_py.engine.objects.artifacts import kept_with_claims
 from kudo_py.engine.objects.finalizers import deletion_rank, may_clear_finalizers
+from kudo_py.engine.scheduling import cleanup_spec, deletion
+from kudo_py.engine.scheduling.decide import decide
+from kudo_py.engine.scheduling.proposals import DecisionInputs
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import CLEANUP
 from kudo_py.engine.status.conditions import DELETING
-from kudo_py.engine.triggers import cleanup_spec, deletion
-from kudo_py.engine.triggers.decide import decide
-from kudo_py.engine.triggers.proposals import DecisionInputs
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors

@@ -17,7 +17,8 @@ from kudo_py.controller.process import kudo_compat
 from kudo_py.controller.typed import admission as typed
 from kudo_py.decoding import decode
 from kudo_py.engine.base.limits import clipped
-from kudo_py.engine.spec import schedules, unread_settings, validation
+from kudo_py.engine.spec import validation
+from kudo_py.engine.spec.declarations import schedules, unread_settings
 from kudo_py.engine.spec.desired_state import INVALID_SPEC, Blocker, resolve
 from kudo_py.engine.spec.inputs import why_rejected
 from kudo_py.engine.spec.parsed_version import ParsedVersion

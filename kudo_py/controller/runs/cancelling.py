@@ -7,7 +7,7 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.runs import earlier_runs, in_flight
 from kudo_py.engine.runs import leftover_work, records, transitions
-from kudo_py.engine.triggers import deletion
+from kudo_py.engine.scheduling import deletion
 from kudo_py.kube.kinds import POD
 
 _REASONS = (transitions.CANCELLED, transitions.ABANDONED, deletion.CLEANUP_CANCELLED)

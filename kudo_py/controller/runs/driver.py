@@ -15,10 +15,10 @@ from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import progress, records, steps, transitions
+from kudo_py.engine.scheduling import follow_ups, stuck_runs
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.conditions import forbidden_blocker
-from kudo_py.engine.triggers import follow_ups, stuck_runs
 from kudo_py.render import RenderError
 from kudo_py.tasks import outputs, preflight
 from kudo_py.tasks.applier.config_hashes import record_baselines

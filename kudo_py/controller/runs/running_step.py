@@ -7,7 +7,7 @@ from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import times
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import progress, quorum, transitions
-from kudo_py.engine.triggers import run_controls
+from kudo_py.engine.scheduling import run_controls
 from kudo_py.tasks.rendering.plans import PlanRendering
 
 

@@ -16,7 +16,7 @@ from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 from kudo_py.engine.objects.observed import Observed, grace_ends, troubled_pod
 from kudo_py.engine.objects.pods import with_redacted_message, without_termination_message
 from kudo_py.engine.secrets.contents import decoded_data
-from kudo_py.engine.spec import health_rules
+from kudo_py.engine.spec.declarations import health_rules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import POD, SECRET

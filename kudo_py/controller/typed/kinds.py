@@ -9,7 +9,7 @@ from kudo_py.controller.cache.stores import OPERATOR_VERSIONS
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.controller.typed.controller import KINDS, TypedController
-from kudo_py.engine.spec.custom_resource import custom_resource_of
+from kudo_py.engine.spec.declarations.custom_resource import custom_resource_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
 from kudo_py.engine.status.conditions import FORBIDDEN

@@ -18,7 +18,7 @@ from kudo_py.discovery.reader import Reader
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.manual.entries import ANY, CONSTRAINTS, parameter_entries
 from kudo_py.engine.manual.publication import TYPE_PREFIX
-from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 _MAX_SEGMENTS = 50

@@ -13,7 +13,7 @@ from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.discovery.reader import Reader
 from kudo_py.discovery.terminal import escape_controls
 from kudo_py.engine.manual import entries, sections
-from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD
 
 _NOT_CONFIGURABLE = ("apiVersion", "kind", "metadata", "status")
 

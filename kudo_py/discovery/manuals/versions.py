@@ -12,7 +12,7 @@ from kudo_py.discovery.manuals.kind_info import KindInfo
 from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.discovery.reader import ForbiddenError, Reader
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.spec.custom_resource import custom_resource_of
+from kudo_py.engine.spec.declarations.custom_resource import custom_resource_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.engine.typed.serving import is_served

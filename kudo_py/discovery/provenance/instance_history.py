@@ -11,7 +11,7 @@ from kudo_py.discovery.provenance.history import HiddenSecret, SpecHistory, Spec
 from kudo_py.engine.base.abridging import restored
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.runs import revision_history
-from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD
 from kudo_py.engine.status.automation_conditions import EXHAUSTED_REASONS
 from kudo_py.engine.status.conditions import (
     DELETING,

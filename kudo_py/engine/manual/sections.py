@@ -11,7 +11,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.engine.manual.automation import SUMMARIES
 from kudo_py.engine.manual.entries import kinds_made, parameter_entries, plan_entries
 from kudo_py.engine.parameters.values import shown
-from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import listing
 

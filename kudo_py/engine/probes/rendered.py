@@ -7,7 +7,7 @@ from typing import Self
 from kudo_py.api.automation import Probe
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
-from kudo_py.engine.spec import probes
+from kudo_py.engine.spec.declarations import probes
 from kudo_py.engine.spec.task_declaration import Path
 from kudo_py.engine.spec.validation import LABEL_VALUE
 

@@ -10,7 +10,7 @@ from kudo_py.engine.runs import origins, progress, transitions
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ROLLBACK
 
-# The steps of `transitions.ROLLBACK_PLAN`.
+# The steps of `starting.ROLLBACK_PLAN`.
 RESTORE, REMOVE = Position(0, 0), Position(0, 1)
 
 

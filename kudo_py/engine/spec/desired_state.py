@@ -12,7 +12,8 @@ from kudo_py.engine.base.limits import MAX_PARAMETER_BYTES
 from kudo_py.engine.parameters.chart_values import IMPLICIT
 from kudo_py.engine.parameters.values import BadValueError, shown
 from kudo_py.engine.secrets.sealing import is_sealed, keyed_digest
-from kudo_py.engine.spec import chart_secrets, oversize, schedules, validation
+from kudo_py.engine.spec import chart_secrets, oversize, validation
+from kudo_py.engine.spec.declarations import schedules
 from kudo_py.engine.spec.external_values import (
     ExternalValues,
     placeholder_value,

@@ -9,7 +9,7 @@ from kudo_py.api.plans import Step
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base import durations
 from kudo_py.engine.base.plan_steps import steps_of
-from kudo_py.engine.spec import parameter_rules, probes
+from kudo_py.engine.spec.declarations import parameter_rules, probes
 from kudo_py.engine.spec.task_declaration import (
     FieldType,
     Path,

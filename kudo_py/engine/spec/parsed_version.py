@@ -20,8 +20,8 @@ from kudo_py.engine.parameters.values import BadValueError, typed_value
 from kudo_py.engine.secrets.redaction import without_value
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.conventions import CONVENTIONS, Conventions
+from kudo_py.engine.spec.declarations.imports import Imports
 from kudo_py.engine.spec.detection import detect_engine, is_unrepeatable
-from kudo_py.engine.spec.imports import Imports
 from kudo_py.engine.spec.task_declaration import TaskDeclaration, TaskDeclarations, declaration_of
 from kudo_py.kyaml.layering import as_patch, overlaid, patched
 

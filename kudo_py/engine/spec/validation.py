@@ -11,12 +11,11 @@ from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, MAX_STEPS
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.constraints import is_constrained
 from kudo_py.engine.parameters.values import BadValueError
-from kudo_py.engine.spec import (
+from kudo_py.engine.spec import inline, outputs
+from kudo_py.engine.spec.declarations import (
     follow_ups,
     health_rules,
     imports,
-    inline,
-    outputs,
     parameter_rules,
     probes,
     step_validation,
@@ -86,7 +85,7 @@ def _automation_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
     for path, problem in probes.declaration_problems(parsed_version.spec):
         yield Fault(path, problem)
     if parsed_version.spec.checks or parsed_version.spec.triggers:
-        from kudo_py.engine.spec import automation
+        from kudo_py.engine.spec.declarations import automation
 
         yield from automation.faults(parsed_version)
 
@@ -155,7 +154,7 @@ def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
 
 def _schedule_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
     if parsed_version.spec.schedules:
-        from kudo_py.engine.spec import schedules
+        from kudo_py.engine.spec.declarations import schedules
 
         yield from schedules.faults(parsed_version)
 
@@ -213,7 +212,7 @@ def all_faults(parsed_version: ParsedVersion, check_task: TaskCheck) -> list[Fau
     for name in parsed_version.plans:
         faults += plan_faults(parsed_version, name, check_task)
     if parsed_version.spec.custom_resource:
-        from kudo_py.engine.spec import custom_resource
+        from kudo_py.engine.spec.declarations import custom_resource
 
         faults += custom_resource.faults(parsed_version)
     return list({fault.message: fault for fault in faults}.values())

@@ -6,7 +6,8 @@ The history is short, so a frequent plan would soon push such a run out of it.
 from kudo_py.api.progress import State
 from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import FailedRun, InstanceStatus
-from kudo_py.engine.runs.transitions import CANCELLED_REASONS, INVALID_PLAN, SUPERSEDED
+from kudo_py.engine.runs.starting import INVALID_PLAN
+from kudo_py.engine.runs.transitions import CANCELLED_REASONS, SUPERSEDED
 
 _MAX_PLANS = 50
 # No later run could clear the failure of a plan that does not exist.

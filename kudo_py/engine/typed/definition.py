@@ -6,7 +6,7 @@ from typing import Any
 from kudo_py.api import well_known
 from kudo_py.api.base import VERSION, Json
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD
 
 COLUMN_PATH = ".status.columns."
 

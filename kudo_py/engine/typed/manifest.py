@@ -11,7 +11,11 @@ from kudo_py.api.custom_resource import TYPED_GROUP, CustomResource
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base import times
 from kudo_py.engine.base.trees import merged
-from kudo_py.engine.spec.custom_resource import OWN_FIELD, custom_resource_of, output_in
+from kudo_py.engine.spec.declarations.custom_resource import (
+    OWN_FIELD,
+    custom_resource_of,
+    output_in,
+)
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.definition import COLUMN_PATH, Definition
 from kudo_py.engine.typed.spec_schema import Specs, spec_schema, version_names

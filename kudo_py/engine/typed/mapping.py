@@ -12,7 +12,7 @@ from kudo_py.api.instance import Instance, InstanceSpec, PlanExecution
 from kudo_py.engine.base import sharding
 from kudo_py.engine.base.canonical import digest_of, same
 from kudo_py.engine.objects.authorship import Editor, editor_of
-from kudo_py.engine.spec.custom_resource import OWN_FIELD, custom_resource_of
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD, custom_resource_of
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION

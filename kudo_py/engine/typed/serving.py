@@ -7,8 +7,9 @@ from typing import NamedTuple
 from kudo_py.api.status import KIND_SERVED, Condition, Truth
 from kudo_py.engine.base.condition_builder import ConditionDraft, build_conditions, transition_times
 from kudo_py.engine.base.limits import clipped
-from kudo_py.engine.spec import custom_resource, validation
-from kudo_py.engine.spec.custom_resource import custom_resource_of
+from kudo_py.engine.spec import validation
+from kudo_py.engine.spec.declarations import custom_resource
+from kudo_py.engine.spec.declarations.custom_resource import custom_resource_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.manifest import crd_name

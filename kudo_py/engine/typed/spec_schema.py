@@ -16,7 +16,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.parameters.values import shown
-from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.fields import (

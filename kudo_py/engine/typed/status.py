@@ -15,7 +15,7 @@ from kudo_py.engine.base.condition_builder import (
     transition_times,
 )
 from kudo_py.engine.base.limits import clipped
-from kudo_py.engine.spec.custom_resource import custom_resource_of
+from kudo_py.engine.spec.declarations.custom_resource import custom_resource_of
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import default_of

@@ -13,7 +13,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import canonical, digest_of, same
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects.managed_fields import entries_of, owned_names, owns, path_to
-from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import default_of, is_scaled, needs_stored_default
 

@@ -10,10 +10,10 @@ from enum import StrEnum
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.engine.kudo_compat import migration
+from kudo_py.engine.scheduling.cleanup_spec import cleanup_target
+from kudo_py.engine.scheduling.decide import decide
+from kudo_py.engine.scheduling.proposals import DecisionInputs
 from kudo_py.engine.spec.desired_state import DesiredState, with_recorded_digest
-from kudo_py.engine.triggers.cleanup_spec import cleanup_target
-from kudo_py.engine.triggers.decide import decide
-from kudo_py.engine.triggers.proposals import DecisionInputs
 
 _ANY_TIME = datetime.fromtimestamp(0, UTC)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
-from kudo_py.engine.spec import health_rules
+from kudo_py.engine.spec.declarations import health_rules
 from kudo_py.errors import suggest
 from kudo_py.kyaml.layering import overlaid, patched
 from kudo_py.packages.files.document import M, ParsedFile

@@ -11,7 +11,7 @@ from kudo_py.api.parameters import Parameter
 from kudo_py.api.plans import Plan
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import shown
-from kudo_py.engine.spec import unread_settings
+from kudo_py.engine.spec.declarations import unread_settings
 from kudo_py.engine.spec.inline import step_path
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, UPDATE, UPGRADE, ParsedVersion
 from kudo_py.engine.spec.validation import Fault, all_faults, deploy_faults, tolerated_faults

@@ -8,7 +8,8 @@ from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import BadValueError, shown
 from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
-from kudo_py.engine.spec import inline, probes
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.declarations import probes
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import repeats
 from kudo_py.errors import suggest

@@ -6,7 +6,7 @@ from typing import Any
 
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.spec import schedules
+from kudo_py.engine.spec.declarations import schedules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import suggest

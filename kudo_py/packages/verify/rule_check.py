@@ -7,7 +7,8 @@ from itertools import islice, product
 from kudo_py.api.base import Json
 from kudo_py.api.plans import Plan
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine.spec import inline, parameter_rules
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.declarations import parameter_rules
 from kudo_py.packages.verify import sample_values
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.render import Renderer, RenderError

@@ -10,7 +10,8 @@ from kudo_py.api.revisions import Revision
 from kudo_py.engine.parameters.text_values import as_declared
 from kudo_py.engine.runs.steps import is_true
 from kudo_py.engine.secrets.sealing import is_sealed
-from kudo_py.engine.spec import inline, parameter_rules
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.declarations import parameter_rules
 from kudo_py.engine.spec.desired_state import INVALID_SPEC, Blocker, DesiredState
 from kudo_py.errors import KudoError, listing
 from kudo_py.render import Context, Renderer, RenderError

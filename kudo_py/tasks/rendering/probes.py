@@ -6,7 +6,8 @@ from kudo_py.api.automation import Probe
 from kudo_py.api.instance import Instance
 from kudo_py.engine.probes.rendered import RenderedProbe
 from kudo_py.engine.secrets.sealing import is_sealed
-from kudo_py.engine.spec import inline, probes
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.declarations import probes
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.render import Renderer, RenderError

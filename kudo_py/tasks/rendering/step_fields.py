@@ -15,7 +15,7 @@ from kudo_py.engine.runs.unfinished import (
 )
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec import inline
-from kudo_py.engine.spec.step_validation import repeated_item
+from kudo_py.engine.spec.declarations.step_validation import repeated_item
 from kudo_py.engine.spec.task_declaration import FieldType, Path, texts_in
 from kudo_py.render import Context, Manifest, Renderer, RenderError
 from kudo_py.tasks.rendering.previous import (

@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.revisions import Revision
 from kudo_py.api.runs import Failure, Run
-from kudo_py.engine.runs.transitions import run_id
+from kudo_py.engine.runs.starting import run_id
 from kudo_py.engine.runs.unfinished import (
     UnfinishedSpec,
     unfinished_specs,

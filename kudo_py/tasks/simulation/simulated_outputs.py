@@ -11,7 +11,7 @@ from kudo_py.api.plans import Step
 from kudo_py.api.runs import Failure
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import steps_of
-from kudo_py.engine.spec import probes
+from kudo_py.engine.spec.declarations import probes
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.outputs import is_name
 from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion

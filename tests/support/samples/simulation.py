@@ -10,12 +10,12 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import transitions
+from kudo_py.engine.scheduling import active_runs
+from kudo_py.engine.scheduling.decide import decide
+from kudo_py.engine.scheduling.proposals import DecisionInputs
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
-from kudo_py.engine.triggers import active_runs
-from kudo_py.engine.triggers.decide import decide
-from kudo_py.engine.triggers.proposals import DecisionInputs
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan
 

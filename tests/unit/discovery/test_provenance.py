@@ -16,7 +16,7 @@ from kudo_py.engine.base.abridging import abridged, restored
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.limits import MAX_UNFINISHED_REVISIONS
 from kudo_py.engine.objects.authorship import editor_of
-from kudo_py.engine.triggers.decide import decide
+from kudo_py.engine.scheduling.decide import decide
 from tests.support.manifests import instance
 from tests.support.samples.simulation import after, histories, seeded
 

@@ -14,13 +14,13 @@ from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Failed, Waiting
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import progress, rollback, transitions
+from kudo_py.engine.scheduling import active_runs, follow_ups, run_controls, stuck_runs
+from kudo_py.engine.scheduling.cleanup_spec import cleanup_target
+from kudo_py.engine.scheduling.decide import decide
+from kudo_py.engine.scheduling.proposals import DecisionInputs
 from kudo_py.engine.spec.desired_state import DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
-from kudo_py.engine.triggers import active_runs, follow_ups, run_controls, stuck_runs
-from kudo_py.engine.triggers.cleanup_spec import cleanup_target
-from kudo_py.engine.triggers.decide import decide
-from kudo_py.engine.triggers.proposals import DecisionInputs
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import pytest
 
+from kudo_py.engine.automation.observations import Observations
+from kudo_py.engine.automation.verdicts import Unusable
 from kudo_py.engine.probes.results import NOT_ASKED, ProbeResult, ProbeResults, Result
-from kudo_py.engine.status.observations import Observations
-from kudo_py.engine.status.verdicts import Unusable
 from kudo_py.render.jinja import JinjaTemplates
 from kudo_py.render.model import Context
 from kudo_py.render.observed import evaluate_recording

@@ -6,7 +6,7 @@ import pytest
 from kudo_py.api.names import is_valid_name
 from kudo_py.api.tasks import Task, TaskOutput
 from kudo_py.engine.base.outcome import Waiting
-from kudo_py.engine.runs.transitions import run_id
+from kudo_py.engine.runs.starting import run_id
 from kudo_py.tasks.kinds.apply import job_outputs
 from kudo_py.tasks.kinds.apply.job_outputs import READER, FinishedPod, JobError
 

@@ -17,9 +17,9 @@ from kudo_py.api.tasks import Task, TaskSpec
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs import starting
 from kudo_py.engine.runs.commands import Slot
-from kudo_py.engine.spec import unread_settings
+from kudo_py.engine.spec.declarations import unread_settings
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType, texts_in
@@ -81,8 +81,8 @@ class Sample:
         cluster = DryRunCluster(NoCluster(), NoCluster(), subject)
         self.dry_run = new_dry_run(cluster, renderer, subject, read_snapshot=None)
         self.describer = Describer(self.dry_run)
-        request, now = transitions.RunRequest("deploy", Cause.INSTALL), datetime.now(UTC)
-        self.dry_run.state.update_from_instance(transitions.start, self.target, request, now)
+        request, now = starting.RunRequest("deploy", Cause.INSTALL), datetime.now(UTC)
+        self.dry_run.state.update_from_instance(starting.start, self.target, request, now)
 
         async def render_chart(request):  # The real one would download helm.
             return [Manifest("chart/templates/map.yaml", FROM_THE_CHART)]

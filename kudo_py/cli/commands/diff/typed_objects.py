@@ -8,7 +8,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import KIND_SERVED, Condition
 from kudo_py.cli.cluster.resources import ClusterClient
-from kudo_py.engine.spec.custom_resource import OWN_FIELD
+from kudo_py.engine.spec.declarations.custom_resource import OWN_FIELD
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.actions import WriteInstance, align
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject

@@ -20,7 +20,7 @@ from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.runs.transitions import CANCELLING
-from kudo_py.engine.triggers import run_controls
+from kudo_py.engine.scheduling import run_controls
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.kube import Kind
 from kudo_py.views.runs import RunRecord, find_run

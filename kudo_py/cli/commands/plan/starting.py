@@ -19,9 +19,9 @@ from kudo_py.cli.cluster.waiting import waiting
 from kudo_py.cli.commands.plan.following import until_complete
 from kudo_py.cli.commands.plan.runs import fetch_plan_runs, fetch_runs, run_option
 from kudo_py.cli.output.text import say, warn
+from kudo_py.engine.scheduling import plan_runs
+from kudo_py.engine.scheduling.requests import has_intervened, undone_by, why_not_resumable
 from kudo_py.engine.spec.parsed_version import CLEANUP
-from kudo_py.engine.triggers import plan_runs
-from kudo_py.engine.triggers.requests import has_intervened, undone_by, why_not_resumable
 from kudo_py.errors import KudoError
 from kudo_py.packages.values.inputs import inputs_to_store
 from kudo_py.views import readiness

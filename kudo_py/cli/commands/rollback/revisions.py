@@ -4,10 +4,10 @@ from kudo_py.api.base import Json, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
 from kudo_py.api.revisions import Revision
 from kudo_py.api.status import InstanceStatus
+from kudo_py.engine.scheduling.plan_selection import attempt_for
 from kudo_py.engine.spec import chart_secrets
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, is_observed
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.triggers.plan_selection import attempt_for
 from kudo_py.errors import KudoError, listing
 from kudo_py.packages.loading.parameters import stored_value
 

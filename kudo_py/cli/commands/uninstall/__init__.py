@@ -16,8 +16,8 @@ from kudo_py.cli.commands.uninstall.kept_objects import find_descendants, list_k
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.data import volumes
 from kudo_py.engine.objects.observed import observe
+from kudo_py.engine.scheduling.deletion import cleanup_shortfall, cleanup_was_skipped
 from kudo_py.engine.spec.parsed_version import CLEANUP
-from kudo_py.engine.triggers.deletion import cleanup_shortfall, cleanup_was_skipped
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 

@@ -12,14 +12,14 @@ from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.instance import probing
 from kudo_py.controller.instance.automation import checks, triggers
 from kudo_py.controller.instance.automation.expressions import Expressions
+from kudo_py.engine.automation.checks import for_completed_revision, is_watched, without_passes
+from kudo_py.engine.automation.observations import Observations
+from kudo_py.engine.automation.verdicts import Stopwatch
 from kudo_py.engine.base import times
+from kudo_py.engine.scheduling.proposals import Confirmed
+from kudo_py.engine.scheduling.triggered_runs import disturbances
 from kudo_py.engine.spec.desired_state import DesiredState
-from kudo_py.engine.status.checks import for_completed_revision, is_watched, without_passes
 from kudo_py.engine.status.conditions import NOT_READY
-from kudo_py.engine.status.observations import Observations
-from kudo_py.engine.status.verdicts import Stopwatch
-from kudo_py.engine.triggers.proposals import Confirmed
-from kudo_py.engine.triggers.triggered_runs import disturbances
 
 
 async def judge(ctx: ReconcileContext) -> None:

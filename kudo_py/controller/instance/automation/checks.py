@@ -6,9 +6,9 @@ from kudo_py.api.automation import Check
 from kudo_py.controller.cache.automation import AutomationMemory
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.instance.automation.expressions import Expressions
-from kudo_py.engine.status import checks
-from kudo_py.engine.status.observations import Observations
-from kudo_py.engine.status.verdicts import Stopwatch, Unusable, Verdict
+from kudo_py.engine.automation import checks
+from kudo_py.engine.automation.observations import Observations
+from kudo_py.engine.automation.verdicts import Stopwatch, Unusable, Verdict
 
 
 async def judge(

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 from kudo_py.controller.cache.automation import AutomationMemory
 from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.engine.automation.observations import Observations
+from kudo_py.engine.automation.verdicts import Unusable, Verdict
 from kudo_py.engine.runs.steps import is_true
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.task_declaration import Path, texts_in
-from kudo_py.engine.status.observations import Observations
-from kudo_py.engine.status.verdicts import Unusable, Verdict
 from kudo_py.render.observed import Evaluation
 from kudo_py.tasks.rendering.observed import evaluate_observed
 

@@ -12,16 +12,17 @@ from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.context import plan_run_sync
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.instance.automation.expressions import Expressions, Value
+from kudo_py.engine.automation import firing
+from kudo_py.engine.automation.checks import any_has_failed
+from kudo_py.engine.automation.firing import Action
+from kudo_py.engine.automation.observations import Observations
+from kudo_py.engine.automation.verdicts import Stopwatch, Unusable, Verdict
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.base.outcome import Retry
-from kudo_py.engine.spec.automation import ParsedTrigger, triggers_of
+from kudo_py.engine.scheduling import triggered_runs
+from kudo_py.engine.scheduling.schedules import PLAN_RUN_REFUSED
+from kudo_py.engine.spec.declarations.automation import ParsedTrigger, triggers_of
 from kudo_py.engine.spec.inputs import why_rejected
-from kudo_py.engine.status.checks import any_has_failed
-from kudo_py.engine.status.observations import Observations
-from kudo_py.engine.status.verdicts import Stopwatch, Unusable, Verdict
-from kudo_py.engine.triggers import firing, triggered_runs
-from kudo_py.engine.triggers.firing import Action
-from kudo_py.engine.triggers.schedules import PLAN_RUN_REFUSED
 from kudo_py.kube import ApiError
 
 _LEAK = (

@@ -11,7 +11,7 @@ from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, w
 from kudo_py.engine.objects.health import HealthState, runs_once
 from kudo_py.engine.objects.kinds import apply_order, is_crd_or_namespace
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.spec import health_rules
+from kudo_py.engine.spec.declarations import health_rules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import suggest

@@ -6,9 +6,9 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.parameters.values import stored_text
+from kudo_py.engine.scheduling.plan_selection import attempt_for
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.triggers.plan_selection import attempt_for
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version
 

@@ -10,7 +10,7 @@ from kudo_py.engine.probes.rendered import RenderedProbe
 from kudo_py.engine.probes.reports import Reporter, redacted
 from kudo_py.engine.probes.results import NOT_ASKED, ProbeResult, ProbeResults, Reason, Result
 from kudo_py.engine.secrets.redaction import Redactor
-from kudo_py.engine.spec.probes import declaration_problems
+from kudo_py.engine.spec.declarations.probes import declaration_problems
 
 
 def probe(**fields):

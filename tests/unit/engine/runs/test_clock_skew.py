@@ -9,7 +9,7 @@ from kudo_py.api.progress import ItemProgress, StepStatus, TaskProgress
 from kudo_py.api.runs import Cause
 from kudo_py.engine.base import times
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import clock_skew, progress, transitions
+from kudo_py.engine.runs import clock_skew, progress, starting, transitions
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.tasks.registry import KINDS
@@ -29,8 +29,8 @@ PARSED_VERSION = ParsedVersion(
 
 def running_since(start):
     subject = Instance.model_validate(instance())
-    order = transitions.RunRequest("deploy", Cause.INSTALL)
-    status = transitions.start(subject, resolve(subject, PARSED_VERSION), order, start)
+    order = starting.RunRequest("deploy", Cause.INSTALL)
+    status = starting.start(subject, resolve(subject, PARSED_VERSION), order, start)
     tasks = (TaskProgress(until=times.format_deadline(start + HOUR)),)
     waiting = progress.step_at(status.plan_status["deploy"], FIRST).replace(
         deadline=times.format_deadline(start + 2 * HOUR),

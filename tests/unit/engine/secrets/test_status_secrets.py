@@ -20,8 +20,8 @@ from kudo_py.api.progress import State
 from kudo_py.api.revisions import Revision
 from kudo_py.api.runs import Run
 from kudo_py.api.status import InstanceStatus
+from kudo_py.engine.scheduling import plan_runs
 from kudo_py.engine.secrets import sealing
-from kudo_py.engine.triggers import plan_runs
 
 SEALED = "Revision.parameters Run.inputs FixedValue.value InstanceStatus.generated"
 REDACTED = """

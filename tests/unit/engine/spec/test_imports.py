@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.engine.spec.imports import Imports
+from kudo_py.engine.spec.declarations.imports import Imports
 
 FILES = {
     "_a.j2": """\

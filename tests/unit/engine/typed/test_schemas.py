@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from kudo_py.engine.parameters.values import BadValueError
-from kudo_py.engine.spec import custom_resource
+from kudo_py.engine.spec.declarations import custom_resource
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed import serving
 from kudo_py.engine.typed.definition import Definition

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from kudo_py.engine.spec import imports
+from kudo_py.engine.spec.declarations import imports
 from kudo_py.render import RenderError, TemplateSet
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.snippets import VERSIONS

@@ -3,8 +3,8 @@
 import pytest
 
 from kudo_py.engine.spec import validation
+from kudo_py.engine.spec.declarations.unread_settings import problems
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.unread_settings import problems
 from kudo_py.tasks.registry import KINDS, check_task
 from tests.support.manifests import dummy, operator_version, plan
 from tests.support.samples.package import (

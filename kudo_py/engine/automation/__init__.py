@@ -1,0 +1,1 @@
+"""Decides, from what the probes find, when checks fail and triggers fire."""
