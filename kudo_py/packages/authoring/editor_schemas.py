@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from stat import S_IMODE
 
+from kudo_py.api.automation import Probe
 from kudo_py.api.base import Json, Model
 from kudo_py.api.operator import OperatorSpec
 from kudo_py.api.operator_version import OperatorVersionSpec
@@ -41,6 +42,7 @@ _CHOICES: dict[tuple[str, str], Iterable[str]] = {
     (Phase.__name__, "strategy"): STRATEGIES,
     (ParameterEntry.__name__, "type"): TYPES,
     (TaskOutput.__name__, "type"): TYPES,
+    (Probe.__name__, "type"): TYPES,
     (TaskSpec.__name__, "type"): TYPES,
 }
 # Editors read YAML 1.2. There `appVersion: 2.4` is a number and `yes` is text, and we take both.
