@@ -17,7 +17,7 @@ from kudo_py.engine.automation import checks, firing
 from kudo_py.engine.automation.observations import Observations
 from kudo_py.engine.base.outcome import Done, Retry, Waiting
 from kudo_py.engine.data import checkpoints, volumes
-from kudo_py.engine.runs import item_outputs, transitions
+from kudo_py.engine.runs import item_outputs, starting, transitions
 from kudo_py.engine.scheduling import cleanup_spec, proposals, run_controls, triggered_runs
 from kudo_py.engine.status import automation_conditions
 from kudo_py.tasks.applier import applying
@@ -89,7 +89,7 @@ def _never_clears(usual, state, *arguments):
     return state if state.is_failing else usual(state, *arguments)
 
 
-_ASK_CONCURRENCY = transitions, proposals
+_ASK_CONCURRENCY = starting, proposals
 
 OF_REACTIONS = {
     "runs-two-at-once": Sabotage(

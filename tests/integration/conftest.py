@@ -52,8 +52,11 @@ def clock(cluster):
 def space(cluster):
     log = cluster.controller.log
     start = len(log)
-    yield cluster.space()
+    yield (space := cluster.space())
     said = "".join(log[start:])
+    if any("probes" in each.get("spec", {}) for each in space.list("OperatorVersion")):
+        for name in space.names("Instance"):  # Or their probes would load every later test.
+            space.delete("Instance", name)
     print(said)  # Shown when the test fails.
     assert "Traceback" not in said
 

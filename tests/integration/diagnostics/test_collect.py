@@ -186,7 +186,7 @@ def test_what_cannot_be_read_leaves_a_note(kudo, space, cluster, tmp_path):
 
 @pytest.mark.parametrize(
     ("more", "message"),
-    [((), 'no Instance "db"'), (("-O", "."), "already exists"), (("--log-since", "1d"), "1h30m")],
+    [((), 'no Instance "db"'), (("-O", "."), "already exists"), (("--log-since", "1d"), "24h")],
 )
 def test_a_refusal_leaves_no_folder(kudo, tmp_path, more, message):
     assert message in kudo.error(COLLECT, "-O", tmp_path / "diag", *more)

@@ -9,6 +9,7 @@ import pytest
 from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from tests.support import backup
+from tests.support.cluster import eventually
 from tests.support.manifests import (
     claim,
     config_map,
@@ -127,6 +128,7 @@ def test_retained_values_that_the_instance_has_not_read_are_never_overwritten(cl
     copy = cluster.space()
     copy.apply(package(), instance())
     copy.wait_ready()
+    cluster.settle()
     own = kept(copy)
     theirs = backup.as_restored(db.get("Secret", KEPT), copy.name, backup.KUBECTL)
     copy.kubectl("replace", "-f", "-", text=json.dumps(theirs))
@@ -134,7 +136,7 @@ def test_retained_values_that_the_instance_has_not_read_are_never_overwritten(cl
     assert kept(copy) == kept(db)
     copy.delete("Secret", KEPT)
     ready(copy)
-    assert kept(copy) == own
+    eventually(lambda: kept(copy) == own, "the outputs, which are kept after the status is written")
 
 
 def test_retained_values_of_another_operator_are_not_taken(db):

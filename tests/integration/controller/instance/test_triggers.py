@@ -32,7 +32,8 @@ def test_a_trigger_runs_its_plan_and_successes_do_not_count(space):
         wait_calls(space, number, command="mend")
         status = space.wait_status(
             lambda got, number=number: (
-                len(got.runs) == number + 1 and not (got.active_run or got.triggers["lost"].runs)
+                len(got.runs) == number + 1
+                and not (got.triggers["lost"].plan_run or got.triggers["lost"].runs)
             )
         )
         assert (status.run.cause, status.run.inputs) == (Cause.TRIGGER, {"member": f"{role}: x"})

@@ -32,7 +32,7 @@ def test_only_the_leader_probes(cluster, space, system):
 
 def test_a_probe_has_the_tenants_rights_and_no_more(space, replica):
     script(space, SAYS_UP)
-    space.apply(probed(STREAM, expecting=[UP, NONE]), instance())
+    space.apply(probed(STREAM, expecting=[UP]), instance())
     wait_results(space, UP)
     assert replica.metric("kudo_probe_pods", mode="stream") == 1
     assert replica.metric("kudo_api_errors_total", code="101") is None
@@ -40,7 +40,7 @@ def test_a_probe_has_the_tenants_rights_and_no_more(space, replica):
     space.apply(resource("ServiceAccount", "narrow", "v1"))
     grant(space, "view")
     space.patch("Instance", "db", {"spec": {"serviceAccountName": "narrow"}})
-    wait_results(space, NONE)
+    space.wait_message('Probe "state" cannot run')
     assert "pods/exec" in space.wait_event("ProbeFailed", "db-0 (Forbidden)")["message"]
     labels = {"instance_namespace": space.name, "probe": "state", "reason": "Forbidden"}
     assert replica.metric("kudo_probe_missing_results", **labels) == 1

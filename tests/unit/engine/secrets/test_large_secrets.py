@@ -5,6 +5,8 @@ import json
 import random
 import string
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from urllib.parse import quote
 
 import pytest
@@ -20,7 +22,14 @@ def words(length, count):
     return ["".join(generator.choices(string.ascii_letters + "/'", k=length)) for _ in range(count)]
 
 
-def peak_bytes(value):
+@pytest.fixture(scope="module")
+def peak_bytes():
+    """Measures in a process of its own, since tracemalloc also counts other tests' threads."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        yield lambda value: pool.submit(measure, value).result()
+
+
+def measure(value):
     tracemalloc.start()
     try:
         redactor = Redactor()
@@ -34,12 +43,12 @@ def peak_bytes(value):
 
 @pytest.mark.parametrize(("length", "times"), [(SIZE, 4), (64, 8), (12, 20), (4, 40)])
 @pytest.mark.parametrize("shape", ["\n".join, list])
-def test_memory_is_a_small_multiple_of_the_size(shape, length, times):
+def test_memory_is_a_small_multiple_of_the_size(peak_bytes, shape, length, times):
     """Python itself spends 60 bytes on a string, however short."""
     assert peak_bytes(shape(words(length, SIZE // length))[:SIZE]) < times * SIZE
 
 
-def test_a_value_over_the_limit_costs_nothing():
+def test_a_value_over_the_limit_costs_nothing(peak_bytes):
     assert peak_bytes("X" * (MAX_PARAMETER_BYTES + 1)) < 10_000
 
 
