@@ -104,6 +104,7 @@ def _members():
     spec = {
         "replicas": MEMBERS,
         "podManagementPolicy": "Parallel",
+        "updateStrategy": {"type": "OnDelete"},  # An upgrade changes their annotations.
         "selector": {"matchLabels": template["metadata"]["labels"]},
         "template": template,
     }
