@@ -7,7 +7,6 @@ A Secret is written before its record: after a crash it is found to be fresh, an
 from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.certificates import CertificateStatus
-from kudo_py.api.plan_run import PlanRun, PlanRunSpec
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.context.reconcile_context import ReconcileContext
@@ -16,8 +15,9 @@ from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry, w
 from kudo_py.engine.data import certificates
 from kudo_py.engine.data.certificates import CertificateRequest
 from kudo_py.engine.objects.authorship import authorship_of
-from kudo_py.engine.objects.ownership import instance_label, owner_reference, ownership_of
+from kudo_py.engine.objects.ownership import owner_reference, ownership_of
 from kudo_py.engine.runs.calls import plan_run_name
+from kudo_py.engine.scheduling import plan_runs
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import SECRET
@@ -144,11 +144,7 @@ async def _announce(ctx: ReconcileContext, plan: str, records: list[CertificateS
     if plan:
         identity = [instance.uid, [each.fingerprint for each in records]]
         name = plan_run_name(f"{instance.name}-{plan}", identity)
-        body = PlanRun(
-            metadata=Metadata(name=name, labels=instance_label(instance)),
-            spec=PlanRunSpec(instance=instance.name, plan=plan),
-        ).manifest()
-        body["metadata"]["ownerReferences"] = [owner_reference(instance, controller=False)]
+        body = plan_runs.owned_manifest(instance, name, plan, {}, {})
         try:
             created = await ctx.manager.client.create(PLAN_RUNS.path(instance.namespace), body)
             ctx.manager.caches.plan_runs.put(created)

@@ -62,14 +62,10 @@ async def _advance(ctx: ReconcileContext, run: Run, target: DesiredState) -> Out
 
 def _is_alone(ctx: ReconcileContext) -> bool:
     """Return whether a lifecycle run is all that there is, so that nothing is left to decide."""
-    status = ctx.state.status
+    instance, status = ctx.state.instance, ctx.state.status
+    is_asked = has_new_request(instance) or plan_runs.waiting(status, ctx.plan_runs)
     only_lifecycle = all(run.cause.lifecycle for run in status.active_runs)
-    return only_lifecycle and not (_is_asked(ctx) or follow_ups.owing(status))
-
-
-def _is_asked(ctx: ReconcileContext) -> bool:
-    instance = ctx.state.instance
-    return has_new_request(instance) or bool(plan_runs.waiting(instance.status, ctx.plan_runs))
+    return only_lifecycle and not (is_asked or follow_ups.owing(status))
 
 
 def _decide(
@@ -109,12 +105,9 @@ async def _decision_inputs(
 
     status = ctx.state.status
     pinned = [await target_of(run.revision) for run in status.active_runs]
-    needs_installed = any(pinned) or follow_ups.owing(status) or _is_asked(ctx)
-    # An interrupted lifecycle run's `finally` can start in the decision that ends the run.
-    needs_installed = needs_installed or any(run.finally_plan for run in status.active_runs)
     return DecisionInputs(
         rotation.defer_secret_changes(status, desired),
-        installed=await target_of(status.completed) if needs_installed else None,
+        installed=await target_of(status.completed),
         pinned=list(filter(None, pinned)),
         plan_runs=ctx.plan_runs,
         confirmed=ctx.findings.confirmed,

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from kudo_py.api import well_known
 from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
+from kudo_py.api.names import with_suffix
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.runs import Run
@@ -18,14 +19,12 @@ from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.runs.commands import Slot
 
-_MAX_NAME_LENGTH = 63
-
 
 def plan_run_name(words: str, identity: object) -> str:
     """Return a name that fits a label, and is the same whenever `identity` is."""
     end = f"-{digest_of(identity)[:10]}"
     start = "".join(each if each.isascii() and each.isalnum() else "-" for each in words.lower())
-    return start[: _MAX_NAME_LENGTH - len(end)].strip("-") + end
+    return with_suffix(start, end)
 
 
 def name_for(caller: Metadata, run: Run, slot: Slot, retried: int, spec: PlanRunSpec) -> str:

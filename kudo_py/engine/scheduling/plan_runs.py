@@ -1,13 +1,14 @@
-"""Orders an Instance's PlanRuns, and derives the status of each.
+"""Builds and orders an Instance's PlanRuns, and derives the status of each.
 
 The Instance's status is the record of a run; a PlanRun's is a copy that outlives the history.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.api.plan_run import PlanRun, PlanRunStatus
+from kudo_py.api.plan_run import PlanRun, PlanRunSpec, PlanRunStatus
 from kudo_py.api.progress import State
 from kudo_py.api.runs import Run
 from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Truth
@@ -15,6 +16,7 @@ from kudo_py.engine.base import times
 from kudo_py.engine.base.condition_builder import ConditionDraft, build_conditions, transition_times
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.data import checkpoints
+from kudo_py.engine.objects.ownership import instance_label, owner_reference
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.runs.transitions import CANCELLING
 from kudo_py.engine.scheduling.run_controls import CANCELLATION
@@ -27,6 +29,17 @@ _RESTORED = Failed(
     "It was asked for before a restore or a reinstall, and may have run on this data, so it is "
     "not run. To run the plan, create a PlanRun with another name.",
 )
+
+
+def owned_manifest(
+    instance: Metadata, name: str, plan: str, inputs: Json, labels: Mapping[str, str]
+) -> Json:
+    """Return a PlanRun that the controller makes for an Instance, and that goes with it."""
+    metadata = Metadata(name=name, labels={**labels, **instance_label(instance)})
+    spec = PlanRunSpec(instance=instance.name, plan=plan, inputs=inputs)
+    body = PlanRun(metadata=metadata, spec=spec).manifest()
+    body["metadata"]["ownerReferences"] = [owner_reference(instance, controller=False)]
+    return body
 
 
 def in_order(plan_runs: Iterable[PlanRun]) -> list[PlanRun]:

@@ -32,7 +32,7 @@ class DecisionInputs:
     its values, and None if it cannot run.
     """
     installed: DesiredState | None = None
-    """The last completed revision. It is needed only by runs other than lifecycle runs."""
+    """The last completed revision."""
     pinned: Sequence[DesiredState] = ()
     """The revisions that the active runs carry."""
     plan_runs: Sequence[PlanRun] = ()

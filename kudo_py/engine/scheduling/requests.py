@@ -84,10 +84,8 @@ def undone_by(status: InstanceStatus, failed: Run) -> Run | None:
 
 def has_intervened(run: Run) -> bool:
     """Return whether the run changes the application in answer to trouble, as a failover does."""
-    return run.concurrency == "preempt" or (run.cause, run.concurrency) == (
-        Cause.TRIGGER,
-        "exclusive",
-    )
+    is_triggered = run.cause is Cause.TRIGGER and run.concurrency == "exclusive"
+    return is_triggered or run.concurrency == "preempt"
 
 
 def _request_of(plan_run: PlanRun, status: InstanceStatus, target: DesiredState) -> RunRequest:

@@ -12,13 +12,13 @@ from kudo_py.api import well_known
 from kudo_py.api.automation import DEFAULT_KEEP, Schedule
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.api.plan_run import PlanRun, PlanRunSpec
+from kudo_py.api.names import MAX_NAME_LENGTH, with_suffix
+from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus, ScheduleStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.limits import clipped
-from kudo_py.engine.objects.ownership import instance_label, owner_reference
 from kudo_py.engine.scheduling import plan_runs
 from kudo_py.engine.spec.declarations import cron
 from kudo_py.engine.spec.declarations.schedules import CheckedSchedule, combined, of_package
@@ -27,8 +27,6 @@ from kudo_py.engine.spec.desired_state import DesiredState
 INVALID_SCHEDULE = "InvalidSchedule"
 PLAN_RUN_REFUSED = "PlanRunRefused"
 SCHEDULE_SKIPPED = "ScheduleSkipped"
-
-_MAX_NAME_LENGTH = 63
 
 
 @dataclass(frozen=True)
@@ -45,20 +43,13 @@ class Firing:
         """The PlanRun's name, which fits a label. Its digest keeps shortened names distinct."""
         digest = digest_of([self.instance.uid, self.schedule.name])[:5]
         end = f"-{self.due_at:%Y%m%d-%H%M}-{digest}"
-        start = f"{self.instance.name}-{self.schedule.name}"[: _MAX_NAME_LENGTH - len(end)]
-        return start.rstrip("-.") + end
+        return with_suffix(f"{self.instance.name}-{self.schedule.name}", end)
 
     def manifest(self) -> Json:
-        schedule = self.schedule
-        labels = {well_known.SCHEDULE: schedule.name} | instance_label(self.instance)
-        body = PlanRun(
-            metadata=Metadata(name=self.name, labels=labels),
-            spec=PlanRunSpec(
-                instance=self.instance.name, plan=schedule.plan, inputs=schedule.inputs
-            ),
-        ).manifest()
-        body["metadata"]["ownerReferences"] = [owner_reference(self.instance, controller=False)]
-        return body
+        schedule, labels = self.schedule, {well_known.SCHEDULE: self.schedule.name}
+        return plan_runs.owned_manifest(
+            self.instance, self.name, schedule.plan, schedule.inputs, labels
+        )
 
 
 def in_effect(
@@ -88,7 +79,7 @@ def with_entries(
     stored = {entry.name: entry for entry in reversed(status.schedules)}
     entries = []
     for checked in schedules:
-        schedule, name = checked.schedule, checked.schedule.name[:_MAX_NAME_LENGTH]
+        schedule, name = checked.schedule, checked.schedule.name[:MAX_NAME_LENGTH]
         entry = _described(stored.pop(name, ScheduleStatus(name=name)), checked)
         digest = digest_of([schedule.plan, schedule.cron, schedule.time_zone, schedule.inputs])
         if checked.problem:

@@ -13,7 +13,8 @@ from kudo_py.api import well_known
 from kudo_py.api.automation_status import TriggerStatus
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.api.plan_run import PlanRun, PlanRunSpec, PlanRunStatus
+from kudo_py.api.names import with_suffix
+from kudo_py.api.plan_run import PlanRun, PlanRunStatus
 from kudo_py.api.progress import State
 from kudo_py.api.runs import Cause
 from kudo_py.api.status import InstanceStatus
@@ -21,7 +22,6 @@ from kudo_py.engine.automation.firing import Activity
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.condition_builder import build_conditions, not_ready
-from kudo_py.engine.objects.ownership import instance_label, owner_reference
 from kudo_py.engine.runs.transitions import PREEMPTED
 from kudo_py.engine.scheduling import plan_runs
 from kudo_py.engine.scheduling.proposals import Confirmed
@@ -29,7 +29,6 @@ from kudo_py.engine.spec.declarations.automation import ParsedTrigger
 
 WITHDRAWN = "Withdrawn"
 
-_MAX_NAME_LENGTH = 63
 _NAME_END = re.compile(r".*-([0-9]{1,18})-([0-9a-f]{5})")
 
 
@@ -132,18 +131,13 @@ def next_name(
     """
     taken = {each.metadata.name for each in own}
     ends = (f"-{number}-{_digest(trigger, instance)}" for number in count(entry.firings + 1))
-    start = f"{instance.name}-{trigger}"
-    names = (start[: _MAX_NAME_LENGTH - len(end)].rstrip("-.") + end for end in ends)
+    names = (with_suffix(f"{instance.name}-{trigger}", end) for end in ends)
     return next(name for name in names if name not in taken)
 
 
 def manifest(name: str, trigger: ParsedTrigger, inputs: Json, instance: Instance) -> Json:
-    metadata = instance.metadata
-    labels = {well_known.TRIGGER: trigger.name} | instance_label(metadata)
-    spec = PlanRunSpec(instance=metadata.name, plan=trigger.plan, inputs=inputs)
-    body = PlanRun(metadata=Metadata(name=name, labels=labels), spec=spec).manifest()
-    body["metadata"]["ownerReferences"] = [owner_reference(metadata, controller=False)]
-    return body
+    labels = {well_known.TRIGGER: trigger.name}
+    return plan_runs.owned_manifest(instance.metadata, name, trigger.plan, inputs, labels)
 
 
 def withdrawn(plan_run: PlanRun, why: str, now: datetime) -> PlanRunStatus:

@@ -112,6 +112,11 @@ def declaration_of(task: Task, kinds: TaskDeclarations) -> TaskDeclaration:
     return kinds.get(task.kind, _UNKNOWN)
 
 
+def may_hold_jinja(value: Any) -> bool:
+    """Return whether a value, however deep, may be known only once it is rendered."""
+    return any("{" in text for _, text in texts_in(value))
+
+
 def texts_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
     """Yield each string in a value that is not empty, however deep, with its path."""
     if isinstance(value, Model):

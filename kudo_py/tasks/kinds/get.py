@@ -13,7 +13,7 @@ from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.runs import commands
 from kudo_py.engine.spec import inline, outputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.task_declaration import FieldType, texts_in
+from kudo_py.engine.spec.task_declaration import FieldType, may_hold_jinja
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import POD, SECRET
 from kudo_py.tasks import object_fields
@@ -103,7 +103,7 @@ async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Ef
 def sample_output(task: Task) -> Any:
     """Return a value of the likely type, to render the later steps without a cluster."""
     default, value = task.spec.default, str(task.spec.value).strip()
-    if default is not None and not any("{" in text for _, text in texts_in(default)):
+    if default is not None and not may_hold_jinja(default):
         return default
     return 1 if _COUNTS.fullmatch(value) else [] if _LISTS.fullmatch(value) else None
 

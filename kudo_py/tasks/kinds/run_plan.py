@@ -129,7 +129,7 @@ async def _create(task: Task, ctx: TaskContext) -> Outcome | None:
         return Failed(_CANNOT_RUN, f'Task "{task.name}": {problem} Create it, and retry.')
     step = progress.step_at(ctx.state.status.plan_status[ctx.run.plan], ctx.slot.position)
     name = calls.name_for(caller, ctx.run, ctx.slot, step.retried, spec)
-    await ctx.store.begin_changes(ctx.run, ctx.target)
+    await ctx.begin_changes()
     # Written before the check, so that of two that call each other at once, one sees the other.
     ctx.advance(awaiting=calls.references(name, spec.instance))
     await ctx.store.flush()

@@ -15,7 +15,7 @@ from kudo_py.engine.base.limits import MAX_CHECKS, MAX_TRIGGER_RUNS, MAX_TRIGGER
 from kudo_py.engine.parameters.values import BadValueError, shown
 from kudo_py.engine.spec.inputs import why_too_large
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.task_declaration import Path, texts_in
+from kudo_py.engine.spec.task_declaration import Path, may_hold_jinja
 from kudo_py.engine.spec.validation import Fault, repeats, why_not_runnable
 from kudo_py.errors import suggest
 
@@ -128,7 +128,7 @@ def _input_problems(trigger: Trigger, version: ParsedVersion) -> Iterator[tuple[
         elif declared[name].secret:
             advice = "Have the plan read the value from a parameter or a Secret."
             yield at, f"{gives}, which is secret, and anyone may read it in the PlanRun. {advice}"
-        elif not any("{" in text for _, text in texts_in(value)):
+        elif not may_hold_jinja(value):
             try:
                 version.value(declared[name], value)
             except BadValueError as error:

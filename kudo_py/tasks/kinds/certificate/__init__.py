@@ -16,7 +16,7 @@ from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.inputs import why_rejected
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.task_declaration import FieldType, Path, texts_in
+from kudo_py.engine.spec.task_declaration import FieldType, Path, may_hold_jinja, texts_in
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
@@ -30,10 +30,12 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
         yield "has no `secret`. Name the Secret that gets the certificate."
     if not spec.dns_names:
         yield "has no `dnsNames`. List the names by which clients reach the server."
-    elif not _has_jinja(spec.dns_names) and (problem := certificates.why_not_names(spec.dns_names)):
+    elif not may_hold_jinja(spec.dns_names) and (
+        problem := certificates.why_not_names(spec.dns_names)
+    ):
         yield f"is invalid: {problem}"
     durations = [spec.duration or DEFAULT_DURATION, spec.renew_before]
-    if not _has_jinja(durations) and (problem := certificates.why_not_durations(*durations)):
+    if not may_hold_jinja(durations) and (problem := certificates.why_not_durations(*durations)):
         yield f"is invalid: {problem}"
     if spec.on_renew and (problem := why_rejected(parsed_version, spec.on_renew, {})):
         yield f"has an `onRenew` that cannot run. {problem}"
@@ -50,7 +52,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     if ctx.redactor.holds_secret([request.secret, *request.names]):
         problem = "a name holds a secret value, and a server shows its certificate to everyone."
         return Failed("TaskRenderingError", f'Task "{task.name}": {problem}', final=True)
-    await ctx.store.begin_changes(ctx.run, ctx.target)
+    await ctx.begin_changes()
     issued = await issuing.for_request(ctx, request, manifest.body)
     if not isinstance(issued, issuing.Issued):
         return issued
@@ -68,7 +70,7 @@ async def _request(task: Task, step: StepRendering) -> CertificateRequest:
     duration = duration or DEFAULT_DURATION
     path = inline.task_path(step.target.parsed_version.spec, task)
     listed = enumerate(names if isinstance(task.spec.dns_names, list) else ())
-    timing = "duration" if _has_jinja(task.spec.duration) else "renewBefore"
+    timing = "duration" if may_hold_jinja(task.spec.duration) else "renewBefore"
     problems: list[tuple[Path, str]] = [
         (("secret",), _why_not_secret(secret)),
         *((("dnsNames", index), certificates.why_not_names([name])) for index, name in listed),
@@ -88,10 +90,6 @@ def _why_not_secret(name: str) -> str:
     if name.endswith(AUTHORITY_SUFFIX):
         return f'names that end in "{AUTHORITY_SUFFIX}" are for authorities. Choose another.'
     return ""
-
-
-def _has_jinja(value: object) -> bool:
-    return any("{" in text for _, text in texts_in(value))
 
 
 KIND = TaskKind(
