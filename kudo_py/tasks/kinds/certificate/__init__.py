@@ -16,7 +16,7 @@ from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.inputs import why_rejected
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.task_declaration import FieldType, Path, may_hold_jinja, texts_in
+from kudo_py.engine.spec.task_declaration import FieldType, Path, may_hold_jinja
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
