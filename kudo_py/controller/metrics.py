@@ -17,7 +17,7 @@ from kudo_py.controller.cache.stores import Instances
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import WorkQueue
 from kudo_py.engine.runs import starting, transitions
-from kudo_py.engine.runs.steps import TIMED_OUT
+from kudo_py.engine.runs.step_progress.steps import TIMED_OUT
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import SECONDARY_CONDITIONS, STATES
 from kudo_py.engine.status.instance_metrics import GAUGES

@@ -6,8 +6,8 @@ from kudo_py.api.progress import TaskProgress
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.runs import starting
-from kudo_py.engine.runs.commands import Slot
 from kudo_py.engine.runs.starting import RunRequest
+from kudo_py.engine.runs.step_progress.commands import Slot
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.outputs import not_public
 from kudo_py.engine.spec.validation import plan_faults

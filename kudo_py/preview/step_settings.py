@@ -1,6 +1,6 @@
 """Previews a step's own settings: its timeouts and its `need`."""
 
-from kudo_py.engine.runs import quorum
+from kudo_py.engine.runs.step_progress import quorum
 from kudo_py.tasks.effects import Action, Effect
 from kudo_py.tasks.rendering import step_settings
 from kudo_py.tasks.rendering.steps import StepRendering

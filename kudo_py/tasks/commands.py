@@ -10,8 +10,8 @@ from typing import Any
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.parameters.printed_values import value_of
-from kudo_py.engine.runs import step_logs
-from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs.step_progress import step_logs
+from kudo_py.engine.runs.step_progress.commands import Slot
 from kudo_py.kube.execution import Transcript
 
 _MAX_AT_ONCE = 16

@@ -12,7 +12,7 @@ from kudo_py.api.revisions import Revision
 from kudo_py.api.runs import Run
 from kudo_py.engine.objects.health import Health
 from kudo_py.engine.objects.observed import Observed
-from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs.step_progress.commands import Slot
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion

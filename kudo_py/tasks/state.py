@@ -10,8 +10,8 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.api.runs import Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import item_outputs
-from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs.step_progress import item_outputs
+from kudo_py.engine.runs.step_progress.commands import Slot
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec import outputs
 

@@ -7,7 +7,8 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.plans import Plan
 from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus
 from kudo_py.engine.base.plan_steps import steps_of
-from kudo_py.engine.runs import progress, steps
+from kudo_py.engine.runs import progress
+from kudo_py.engine.runs.step_progress import steps
 from kudo_py.engine.spec.parsed_version import ROLLBACK, ParsedVersion
 
 

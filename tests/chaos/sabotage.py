@@ -17,7 +17,8 @@ from kudo_py.engine.automation import checks, firing
 from kudo_py.engine.automation.observations import Observations
 from kudo_py.engine.base.outcome import Done, Retry, Waiting
 from kudo_py.engine.data import checkpoints, volumes
-from kudo_py.engine.runs import item_outputs, starting, transitions
+from kudo_py.engine.runs import starting, transitions
+from kudo_py.engine.runs.step_progress import item_outputs
 from kudo_py.engine.scheduling import cleanup_spec, proposals, run_controls, triggered_runs
 from kudo_py.engine.status import automation_conditions
 from kudo_py.tasks.applier import applying

@@ -7,7 +7,8 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.cache.stores import Instances
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key, WorkQueue
-from kudo_py.engine.runs import commands, leftover_work, step_logs
+from kudo_py.engine.runs import leftover_work
+from kudo_py.engine.runs.step_progress import commands, step_logs
 from kudo_py.tasks.commands import Commands
 
 

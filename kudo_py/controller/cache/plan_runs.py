@@ -9,7 +9,7 @@ from kudo_py.controller.cache.informer import Informer, Store
 from kudo_py.controller.cache.watches import Selector, WatchPool
 from kudo_py.controller.runtime.queue import Key, WorkQueue
 from kudo_py.engine.data import checkpoints
-from kudo_py.engine.runs.calls import caller_of
+from kudo_py.engine.runs.step_progress.calls import caller_of
 from kudo_py.engine.scheduling.retention import is_disposable, is_made_by_hand
 from kudo_py.engine.spec import oversize
 from kudo_py.kube import Change, Kind, Listed

@@ -12,7 +12,7 @@ from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime.queue import Key
-from kudo_py.engine.runs import calls
+from kudo_py.engine.runs.step_progress import calls
 from kudo_py.kube import ApiError
 
 

@@ -16,7 +16,7 @@ from kudo_py.engine.data import certificates
 from kudo_py.engine.data.certificates import CertificateRequest
 from kudo_py.engine.objects.authorship import authorship_of
 from kudo_py.engine.objects.ownership import owner_reference, ownership_of
-from kudo_py.engine.runs.calls import plan_run_name
+from kudo_py.engine.runs.step_progress.calls import plan_run_name
 from kudo_py.engine.scheduling import plan_runs
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.kube import ApiError

@@ -15,7 +15,7 @@ from kudo_py.engine.probes.limits import Load
 from kudo_py.engine.probes.pods import Targets, targets_among
 from kudo_py.engine.probes.rendered import RenderedProbe
 from kudo_py.engine.probes.results import NOT_ASKED, ProbeResults, Reason, Result
-from kudo_py.engine.runs.commands import selector_of
+from kudo_py.engine.runs.step_progress.commands import selector_of
 from kudo_py.engine.spec.declarations import probes
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.kube import ApiError

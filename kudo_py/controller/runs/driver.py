@@ -14,7 +14,8 @@ from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import progress, records, steps, transitions
+from kudo_py.engine.runs import progress, records, transitions
+from kudo_py.engine.runs.step_progress import steps
 from kudo_py.engine.scheduling import follow_ups, stuck_runs
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.validation import plan_faults

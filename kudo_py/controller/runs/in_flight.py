@@ -6,8 +6,9 @@ from kudo_py.api.progress import TaskProgress
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import commands, leftover_work, progress, records, steps, transitions
-from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs import leftover_work, progress, records, transitions
+from kudo_py.engine.runs.step_progress import commands, steps
+from kudo_py.engine.runs.step_progress.commands import Slot
 from kudo_py.errors import listing
 from kudo_py.tasks.commands import RunningCommand
 

@@ -13,8 +13,9 @@ from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
-from kudo_py.engine.runs import commands, item_outputs, items, progress, quorum, steps
-from kudo_py.engine.runs.steps import Iteration
+from kudo_py.engine.runs import progress
+from kudo_py.engine.runs.step_progress import commands, item_outputs, items, quorum, steps
+from kudo_py.engine.runs.step_progress.steps import Iteration
 from kudo_py.engine.runs.unfinished import Item
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError

@@ -13,8 +13,8 @@ from kudo_py.controller.runs.running_step import RunningStep
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Failed, Outcome, Waiting
-from kudo_py.engine.runs import commands, item_outputs, items, quorum, steps
-from kudo_py.engine.runs.steps import Iteration
+from kudo_py.engine.runs.step_progress import commands, item_outputs, items, quorum, steps
+from kudo_py.engine.runs.step_progress.steps import Iteration
 from kudo_py.engine.spec import inline, outputs
 from kudo_py.render import RenderError
 from kudo_py.tasks.rendering import step_settings

@@ -6,7 +6,8 @@ from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import times
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import progress, quorum, transitions
+from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.runs.step_progress import quorum
 from kudo_py.engine.scheduling import run_controls
 from kudo_py.tasks.rendering.plans import PlanRendering
 

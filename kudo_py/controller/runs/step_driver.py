@@ -12,8 +12,9 @@ from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting, with_subject, worst
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import commands, progress, steps
-from kudo_py.engine.runs.steps import Iteration
+from kudo_py.engine.runs import progress
+from kudo_py.engine.runs.step_progress import commands, steps
+from kudo_py.engine.runs.step_progress.steps import Iteration
 from kudo_py.errors import KudoError
 from kudo_py.tasks.rendering.plans import PlanRendering
 

@@ -7,7 +7,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.probes.rendered import RenderedProbe
 from kudo_py.engine.probes.results import Reason, Result
-from kudo_py.engine.runs.commands import ExecTarget, target_in_pod
+from kudo_py.engine.runs.step_progress.commands import ExecTarget, target_in_pod
 
 
 class Container(NamedTuple):

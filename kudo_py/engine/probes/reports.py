@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from kudo_py.engine.probes.results import ProbeResult, ProbeResults, Reason, Result
-from kudo_py.engine.runs import step_logs
+from kudo_py.engine.runs.step_progress import step_logs
 from kudo_py.errors import listing
 
 _QUIET_SECONDS = 600

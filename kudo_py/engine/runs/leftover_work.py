@@ -6,7 +6,8 @@ from datetime import datetime
 from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
-from kudo_py.engine.runs import quorum, steps, transitions
+from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs.step_progress import quorum, steps
 
 
 def jobs_to_stop(status: InstanceStatus) -> list[Run]:

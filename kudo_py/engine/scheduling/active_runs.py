@@ -8,7 +8,8 @@ from kudo_py.api.runs import Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import origins, plan_execution, revision_history, steps, transitions
+from kudo_py.engine.runs import origins, plan_execution, revision_history, transitions
+from kudo_py.engine.runs.step_progress import steps
 from kudo_py.engine.scheduling import follow_ups, plan_selection, requests, run_controls, stuck_runs
 from kudo_py.engine.scheduling.proposals import DecisionInputs
 from kudo_py.engine.spec.desired_state import DesiredState

@@ -9,7 +9,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
 from kudo_py.engine.base.limits import MAX_FINISHED_PLAN_RUNS, MAX_FINISHED_TRIGGERED_RUNS
 from kudo_py.engine.objects.managed_fields import owners_of, path_to
-from kudo_py.engine.runs.calls import caller_of
+from kudo_py.engine.runs.step_progress.calls import caller_of
 
 _BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
 

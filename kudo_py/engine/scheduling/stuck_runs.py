@@ -12,7 +12,8 @@ from kudo_py.api.runs import Run
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Blocked, Failed, Outcome, Retry, Waiting
-from kudo_py.engine.runs import progress, records, steps, transitions
+from kudo_py.engine.runs import progress, records, transitions
+from kudo_py.engine.runs.step_progress import steps
 from kudo_py.engine.scheduling import plan_runs
 
 _STUCK_LIMIT = timedelta(minutes=5)

@@ -14,7 +14,7 @@ from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.pods import terminating_since
 from kudo_py.engine.objects.references import references_of
-from kudo_py.engine.runs import step_logs
+from kudo_py.engine.runs.step_progress import step_logs
 from kudo_py.engine.secrets.contents import decoded_data
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.kube import ApiError

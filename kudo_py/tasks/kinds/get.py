@@ -10,7 +10,7 @@ from kudo_py.api.tasks import Task
 from kudo_py.engine.base.limits import MAX_ITEMS
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry
 from kudo_py.engine.parameters.values import shown
-from kudo_py.engine.runs import commands
+from kudo_py.engine.runs.step_progress import commands
 from kudo_py.engine.spec import inline, outputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType, may_hold_jinja

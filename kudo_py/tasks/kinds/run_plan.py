@@ -15,7 +15,8 @@ from kudo_py.api.progress import State
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.parameters.values import shown
-from kudo_py.engine.runs import calls, progress
+from kudo_py.engine.runs import progress
+from kudo_py.engine.runs.step_progress import calls
 from kudo_py.engine.spec import outputs
 from kudo_py.engine.spec.inputs import why_too_large
 from kudo_py.engine.spec.parsed_version import ParsedVersion

@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.revisions import Revision
 from kudo_py.engine.parameters.text_values import as_declared
-from kudo_py.engine.runs.steps import is_true
+from kudo_py.engine.runs.step_progress.steps import is_true
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.declarations import parameter_rules

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from kudo_py.api.base import Json
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import steps
 from kudo_py.engine.runs.progress import declared_at
+from kudo_py.engine.runs.step_progress import steps
 from kudo_py.engine.runs.unfinished import (
     UnfinishedSpec,
 )

@@ -5,7 +5,7 @@ from typing import Any
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base import durations, times
 from kudo_py.engine.parameters.values import shown
-from kudo_py.engine.runs import quorum
+from kudo_py.engine.runs.step_progress import quorum
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.task_declaration import Path
 from kudo_py.render import RenderError

@@ -18,7 +18,7 @@ from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.runs import starting
-from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs.step_progress.commands import Slot
 from kudo_py.engine.spec.declarations import unread_settings
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion

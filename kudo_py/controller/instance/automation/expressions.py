@@ -6,7 +6,7 @@ from kudo_py.controller.cache.automation import AutomationMemory
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.automation.observations import Observations
 from kudo_py.engine.automation.verdicts import Unusable, Verdict
-from kudo_py.engine.runs.steps import is_true
+from kudo_py.engine.runs.step_progress.steps import is_true
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.task_declaration import Path, texts_in

@@ -8,7 +8,7 @@ import shlex
 from kudo_py.api.base import Json
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Failed, Outcome, Waiting
-from kudo_py.engine.runs import commands
+from kudo_py.engine.runs.step_progress import commands
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.effects import Action, Effect

@@ -3,8 +3,8 @@
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry
 from kudo_py.engine.parameters.printed_values import EXPECTED
-from kudo_py.engine.runs import commands, step_logs
-from kudo_py.engine.runs.commands import CANNOT_RUN
+from kudo_py.engine.runs.step_progress import commands, step_logs
+from kudo_py.engine.runs.step_progress.commands import CANNOT_RUN
 from kudo_py.engine.spec import outputs
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Failed, Outcome, Waiting
-from kudo_py.engine.runs import step_logs, steps
+from kudo_py.engine.runs.step_progress import step_logs, steps
 from kudo_py.engine.spec import inline
 from kudo_py.errors import KudoError
 from kudo_py.render import RenderError

@@ -5,8 +5,9 @@ from functools import partial
 from kudo_py.api.progress import StepStatus
 from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Failed, Outcome, Waiting
-from kudo_py.engine.runs import commands, items, progress
-from kudo_py.engine.runs.commands import CANNOT_RUN, ExecTarget
+from kudo_py.engine.runs import progress
+from kudo_py.engine.runs.step_progress import commands, items
+from kudo_py.engine.runs.step_progress.commands import CANNOT_RUN, ExecTarget
 from kudo_py.errors import KudoError
 from kudo_py.kube.execution import Command
 from kudo_py.kube.kinds import POD

@@ -10,7 +10,8 @@ from kudo_py.api.tasks import Task
 from kudo_py.engine.base import limits
 from kudo_py.engine.base.outcome import Failed, worst
 from kudo_py.engine.base.plan_steps import steps_of
-from kudo_py.engine.runs import commands, progress, step_logs
+from kudo_py.engine.runs import progress
+from kudo_py.engine.runs.step_progress import commands, step_logs
 from kudo_py.engine.spec import outputs
 from kudo_py.tasks.kinds import execute
 from kudo_py.tasks.registry import KINDS

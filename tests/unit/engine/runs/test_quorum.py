@@ -12,8 +12,9 @@ from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.limits import MAX_ITEM_BYTES, MAX_ITEMS
 from kudo_py.engine.base.outcome import Done, Failed, Waiting
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import item_outputs, items, progress, quorum, steps
-from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs import progress
+from kudo_py.engine.runs.step_progress import item_outputs, items, quorum, steps
+from kudo_py.engine.runs.step_progress.commands import Slot
 from kudo_py.engine.spec.outputs import item_key
 from kudo_py.render.item_maps import ItemMap
 

@@ -10,9 +10,10 @@ from kudo_py.api.base import Json
 from kudo_py.api.progress import ItemProgress, StepStatus
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import progress, quorum, steps, transitions
-from kudo_py.engine.runs.commands import Slot
-from kudo_py.engine.runs.steps import Iteration
+from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.runs.step_progress import quorum, steps
+from kudo_py.engine.runs.step_progress.commands import Slot
+from kudo_py.engine.runs.step_progress.steps import Iteration
 from kudo_py.engine.spec import outputs
 
 

@@ -12,7 +12,7 @@ from kudo_py.engine.base.outcome import Failed, Outcome, Waiting
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.objects.pods import pod_trouble, without_termination_message
 from kudo_py.engine.runs import transitions
-from kudo_py.engine.runs.steps import Iteration
+from kudo_py.engine.runs.step_progress.steps import Iteration
 from kudo_py.errors import listing, suggest
 
 CANNOT_RUN = "CannotRunCommand"

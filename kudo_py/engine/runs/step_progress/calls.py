@@ -17,7 +17,7 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import transitions
-from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs.step_progress.commands import Slot
 
 
 def plan_run_name(words: str, identity: object) -> str:

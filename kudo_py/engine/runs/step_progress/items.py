@@ -6,8 +6,9 @@ from kudo_py.api.progress import ItemFailure, StepStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import MAX_ITEM_BYTES
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import progress, steps
-from kudo_py.engine.runs.steps import Iteration
+from kudo_py.engine.runs import progress
+from kudo_py.engine.runs.step_progress import steps
+from kudo_py.engine.runs.step_progress.steps import Iteration
 
 _MAX_MESSAGE_LENGTH = 400
 

@@ -14,7 +14,7 @@ from kudo_py.api.plans import Step
 from kudo_py.api.progress import ItemProgress, StepStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting, with_subject, worst
-from kudo_py.engine.runs import items, steps
+from kudo_py.engine.runs.step_progress import items, steps
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import listing
 

@@ -1,0 +1,1 @@
+"""What goes on inside one step: its tries, items, quorum, commands and logs."""
