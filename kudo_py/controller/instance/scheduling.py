@@ -19,7 +19,7 @@ async def fire(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
     """
     in_effect = await _update_schedules(ctx, desired)
     for firing in list(schedules.due(ctx.state.instance, in_effect, ctx.clock.now())):
-        if why := _why_skipped(ctx, firing):
+        if why := _why_skipped(ctx, firing, is_due=True):
             ctx.state.update(schedules.skipped, firing, why, ctx.clock.now())
         else:
             await _create(ctx, firing)
@@ -32,18 +32,18 @@ async def requeue_for_next(ctx: ReconcileContext, desired: DesiredState | Blocke
     """
     in_effect = await _update_schedules(ctx, desired)
     for firing in list(schedules.after_skips(ctx.state.instance, in_effect)):
-        if not _why_skipped(ctx, firing):
+        if not _why_skipped(ctx, firing, is_due=False):
             ctx.state.update(schedules.unblocked, firing)
     if moment := schedules.next_due_at(ctx.state.instance):
         ctx.clock.requeue_at(moment)
 
 
-def _why_skipped(ctx: ReconcileContext, firing: Firing) -> str:
+def _why_skipped(ctx: ReconcileContext, firing: Firing, *, is_due: bool) -> str:
     status = ctx.state.status
     earlier = schedules.unfinished_plan_run(firing, status, ctx.plan_runs)
     run = plan_runs.run_of(earlier, status) if earlier else None
-    # The new PlanRun ends one that is overdue.
-    if earlier and not (run and stuck_runs.is_overdue(run, ctx.clock.now())):
+    # The new PlanRun ends one that is overdue. Until then, the schedule stays blocked.
+    if earlier and not (is_due and run and stuck_runs.is_overdue(run, ctx.clock.now())):
         advice = "If it is stuck, use `kudo plan cancel`."
         return f'its PlanRun "{earlier.metadata.name}" has not ended. {advice}'
     # Backups of an empty volume would push the good ones out.

@@ -17,7 +17,9 @@ from kudo_py.engine.runs.step_progress import steps
 from kudo_py.engine.scheduling import plan_runs
 
 _STUCK_LIMIT = timedelta(minutes=5)
-_LIMIT_WITHOUT_TIMEOUT = timedelta(hours=24)
+_WAITING_LIMIT = timedelta(hours=24)
+# Longer than any day, or a second would decide whether a daily run outlives its next firing.
+_SCHEDULED_LIMIT = timedelta(hours=26)
 
 GAVE_WAY = Failed(
     transitions.SUPERSEDED, "It was stuck, and has given way to a newer spec that may mend that."
@@ -47,7 +49,7 @@ def gives_way_at(status: InstanceStatus, run: Run) -> datetime | None:
         return times.parse_time(run.stuck_since) + _STUCK_LIMIT
     changed_at = status.plan_status[run.plan].last_updated_timestamp or run.started_at
     if not run.deadline and _only_waits(status, run):
-        return times.parse_time(changed_at) + _LIMIT_WITHOUT_TIMEOUT
+        return times.parse_time(changed_at) + _WAITING_LIMIT
     return None
 
 
@@ -56,7 +58,7 @@ def is_overdue(run: Run, now: datetime) -> bool:
     if not _may_give_way(run) or run.deadline or run.paused_at or run.cancelled_at:
         return False
     is_stuck = run.stuck_since and now >= times.parse_time(run.stuck_since) + _STUCK_LIMIT
-    return bool(is_stuck) or now >= times.parse_time(run.started_at) + _LIMIT_WITHOUT_TIMEOUT
+    return bool(is_stuck) or now >= times.parse_time(run.started_at) + _SCHEDULED_LIMIT
 
 
 def why_overdue(
@@ -70,7 +72,7 @@ def why_overdue(
     waiting = (each.metadata.labels for each in plan_runs.waiting(status, queue))
     if schedule is None or all(each.get(well_known.SCHEDULE) != schedule for each in waiting):
         return None
-    state = "was stuck" if run.stuck_since else "had gone on for over 24 hours"
+    state = "was stuck" if run.stuck_since else "had gone on for over 26 hours"
     message = f'It {state} when schedule "{schedule}" was due again.'
     return Failed(steps.TIMED_OUT, f"{message} To allow it longer, give the plan a `timeout`.")
 

@@ -112,6 +112,25 @@ def test_a_bad_one_is_reported_while_a_slow_one_goes_on_and_does_not_overlap(clo
     space.delete()
 
 
+def test_a_hung_run_blocks_its_schedule_until_the_second_firing_ends_it(cluster, clock, space):
+    (entry,) = install(space, daily(clock, plan="slow", inputs={})).schedules
+    clock.advance_to(parse_time(entry.next_at))
+    (hung,) = space.wait_status(lambda got: got.active_run).schedules
+    clock.advance_to(parse_time(hung.next_at) + timedelta(minutes=1))
+    space.wait_event("ScheduleSkipped", hung.last_plan_run)
+
+    clock.advance(hours=12)
+    space.annotate("Instance", "db", "example.com/touched", "yes")
+    cluster.settle()
+    assert space.status().condition("ScheduleBlocked")
+
+    clock.advance(hours=12)
+    assert space.wait_plan_run(hung.last_plan_run).reason == "DeadlineExceeded"
+    status = space.wait_status(lambda got: got.run.number == 3)
+    assert not status.condition("ScheduleBlocked")
+    space.delete()
+
+
 def test_a_refused_firing_is_reported_and_made_once_it_can_be(clock, space):
     quota = {"hard": {"count/planruns.kudo.dev": "0"}}
     space.apply(resource("ResourceQuota", "none", "v1", spec=quota))

@@ -80,7 +80,7 @@ def test_a_stuck_finally_runs_again_after_the_spec_that_it_gave_way_to():
 
 
 @pytest.mark.parametrize(
-    ("outcome", "limit"), [(STUCK, timedelta(minutes=5)), (WORKING, timedelta(hours=24))]
+    ("outcome", "limit"), [(STUCK, timedelta(minutes=5)), (WORKING, timedelta(hours=26))]
 )
 def test_a_scheduled_run_with_no_timeout_makes_way_for_the_next(outcome, limit):
     state = backup(outcome, onFailure="notify")
@@ -91,6 +91,12 @@ def test_a_scheduled_run_with_no_timeout_makes_way_for_the_next(outcome, limit):
     state = scheduled(state.create_plan_run("backup"))
     assert state.decide().reasons == ["DeadlineExceeded"]
     assert state.drain() == [("notify", Cause.FAILURE), ("backup", Cause.REQUEST)]
+
+
+@pytest.mark.parametrize("hours", [23, 24, 25])
+def test_a_slow_daily_run_outlives_its_next_firing_however_long_the_day(hours):
+    state = backup(WORKING).after(hours=hours, minutes=10)
+    assert not stuck_runs.is_overdue(state.run, state.now)
 
 
 def test_a_scheduled_run_with_a_timeout_is_left_to_it():
