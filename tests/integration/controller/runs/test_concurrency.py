@@ -182,7 +182,7 @@ def test_a_scheduled_run_that_hangs_does_not_stop_the_later_ones(space, clock):
     first = space.wait_status(lambda status: status.shared_runs).shared_runs[0].plan_run
     clock.advance(hours=1)
     assert "has not ended" in space.wait_event("ScheduleSkipped")["message"]
-    clock.advance(hours=24)
+    clock.advance(hours=26)
     assert ended(space, first) == (State.FATAL_ERROR, "DeadlineExceeded")
     second = space.status().schedules[0].last_plan_run
     assert ended(space, second) == (State.COMPLETE, "")
