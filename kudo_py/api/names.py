@@ -1,4 +1,4 @@
-"""Checks names against Kubernetes' rules."""
+"""Checks names against Kubernetes' rules, and shortens them to fit."""
 
 import re
 

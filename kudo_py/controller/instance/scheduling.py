@@ -3,12 +3,10 @@
 from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Retry
-from kudo_py.engine.data import volumes
-from kudo_py.engine.scheduling import plan_runs, schedules, stuck_runs
+from kudo_py.engine.scheduling import schedules
 from kudo_py.engine.scheduling.schedules import Firing
 from kudo_py.engine.spec.declarations.schedules import CheckedSchedule
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
-from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 
 
@@ -19,7 +17,7 @@ async def fire(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
     """
     in_effect = await _update_schedules(ctx, desired)
     for firing in list(schedules.due(ctx.state.instance, in_effect, ctx.clock.now())):
-        if why := _why_skipped(ctx, firing, is_due=True):
+        if why := schedules.why_skipped(firing, ctx.state.status, ctx.plan_runs, ctx.clock.now()):
             ctx.state.update(schedules.skipped, firing, why, ctx.clock.now())
         else:
             await _create(ctx, firing)
@@ -32,24 +30,10 @@ async def requeue_for_next(ctx: ReconcileContext, desired: DesiredState | Blocke
     """
     in_effect = await _update_schedules(ctx, desired)
     for firing in list(schedules.after_skips(ctx.state.instance, in_effect)):
-        if not _why_skipped(ctx, firing, is_due=False):
+        if not schedules.why_skipped(firing, ctx.state.status, ctx.plan_runs, ctx.clock.now()):
             ctx.state.update(schedules.unblocked, firing)
     if moment := schedules.next_due_at(ctx.state.instance):
         ctx.clock.requeue_at(moment)
-
-
-def _why_skipped(ctx: ReconcileContext, firing: Firing, *, is_due: bool) -> str:
-    status = ctx.state.status
-    earlier = schedules.unfinished_plan_run(firing, status, ctx.plan_runs)
-    run = plan_runs.run_of(earlier, status) if earlier else None
-    # The new PlanRun ends one that is overdue. Until then, the schedule stays blocked.
-    if earlier and not (is_due and run and stuck_runs.is_overdue(run, ctx.clock.now())):
-        advice = "If it is stuck, use `kudo plan cancel`."
-        return f'its PlanRun "{earlier.metadata.name}" has not ended. {advice}'
-    # Backups of an empty volume would push the good ones out.
-    if lost := volumes.lost_claims(status):
-        return f"the data of PersistentVolumeClaim {listing(lost, 5)} is gone."
-    return ""
 
 
 async def _update_schedules(

@@ -19,10 +19,12 @@ from kudo_py.api.status import InstanceStatus, ScheduleStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.limits import clipped
-from kudo_py.engine.scheduling import plan_runs
+from kudo_py.engine.data import volumes
+from kudo_py.engine.scheduling import plan_runs, stuck_runs
 from kudo_py.engine.spec.declarations import cron
 from kudo_py.engine.spec.declarations.schedules import CheckedSchedule, combined, of_package
 from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.errors import listing
 
 INVALID_SCHEDULE = "InvalidSchedule"
 PLAN_RUN_REFUSED = "PlanRunRefused"
@@ -118,6 +120,22 @@ def next_due_at(instance: Instance) -> datetime | None:
         if each.next_at and each.reason != PLAN_RUN_REFUSED
     )
     return min(moments, default=None)
+
+
+def why_skipped(
+    firing: Firing, status: InstanceStatus, queue: Sequence[PlanRun], now: datetime
+) -> str:
+    """Return what keeps the schedule from firing, or "" if nothing does."""
+    earlier = unfinished_plan_run(firing, status, queue)
+    run = plan_runs.run_of(earlier, status) if earlier else None
+    # The new PlanRun ends one that is overdue. Until then, the schedule stays blocked.
+    if earlier and not (run and firing.due_at <= now and stuck_runs.is_overdue(run, now)):
+        advice = "If it is stuck, use `kudo plan cancel`."
+        return f'its PlanRun "{earlier.metadata.name}" has not ended. {advice}'
+    # Backups of an empty volume would push the good ones out.
+    if lost := volumes.lost_claims(status):
+        return f"the data of PersistentVolumeClaim {listing(lost, 5)} is gone."
+    return ""
 
 
 def unfinished_plan_run(
