@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -86,6 +87,15 @@ class ControlPlane:
         """Restart it, which after an outage is quicker than waiting for its back-off to end."""
         self._processes.kill(_CONTROLLER_MANAGER)
         self._run(_CONTROLLER_MANAGER)
+
+    @contextmanager
+    def api_server_frozen(self) -> Iterator[None]:
+        """Stop the API server for the length of the block. Its connections stay open."""
+        self._processes.send_signal(_API_SERVER, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._processes.send_signal(_API_SERVER, signal.SIGCONT)
 
     @contextmanager
     def api_server_down(self) -> Iterator[None]:

@@ -106,6 +106,9 @@ class ProcessGroup:
                 ) from error
         self._children[name] = _Child(process, self.log_of(name))
 
+    def send_signal(self, name: str, number: int) -> None:
+        self._children[name].process.send_signal(number)
+
     def kill(self, name: str) -> None:
         process = self._children.pop(name).process
         process.kill()

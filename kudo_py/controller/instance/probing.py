@@ -7,8 +7,9 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.context.reconcile_context import ReconcileContext, tenant_client
-from kudo_py.controller.probes.attempt import Run, result_of_refusal
+from kudo_py.controller.probes.attempt import result_of_refusal
 from kudo_py.controller.probes.instance_probes import Assignment, InstanceProbes
+from kudo_py.controller.probes.pod_client import PodClient
 from kudo_py.engine.base.outcome import Retry
 from kudo_py.engine.probes import reports
 from kudo_py.engine.probes.limits import Load
@@ -35,7 +36,7 @@ async def sync(ctx: ReconcileContext, installed: DesiredState | None) -> ProbeRe
     identity = instance.metadata.uid, instance.spec.service_account_name
     own = ctx.manager.probes.for_instance(ctx.key, identity)
     ctx.redactor.add(map(installed.revision.parameters.get, installed.revision.secret))
-    own.assign(await _assignments(ctx, installed, own), partial(_run_in, ctx))
+    own.assign(await _assignments(ctx, installed, own), partial(_pod_client, ctx))
     results = reports.redacted(own.results, ctx.redactor.redact)
     # Without its secret values, nothing could be redacted.
     for report in () if ctx.values.is_locked_out else own.reporter.news(results, time.monotonic()):
@@ -127,10 +128,10 @@ def _target_in(probe: RenderedProbe, pod: Json | None) -> Targets:
     return targets_among([pod] if pod else [], probe)
 
 
-def _run_in(ctx: ReconcileContext, pod: str) -> Run:
+def _pod_client(ctx: ReconcileContext, pod: str) -> PodClient:
     # The client outlives this reconcile, and should not keep the status in memory.
     instance = ctx.state.as_read.replace(status=InstanceStatus())
-    return partial(tenant_client(ctx.manager, instance).run, pod)
+    return PodClient(tenant_client(ctx.manager, instance), pod)
 
 
 def _invalid(problem: str) -> Result:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kudo_py.api.base import Json
 from kudo_py.controller.cache.pod_changes import Epoch
 from kudo_py.controller.cache.stores import Instances
-from kudo_py.controller.probes.attempt import Run
+from kudo_py.controller.probes.pod_client import PodClient
 from kudo_py.controller.probes.prober import Prober
 from kudo_py.controller.runtime.queue import Key, WorkQueue
 from kudo_py.engine.probes.pods import Container, Targets
@@ -60,7 +60,7 @@ class InstanceProbes:
         return ProbeResults({name: self._result_of(name) for name in self.assignments})
 
     def assign(
-        self, assignments: Mapping[str, Assignment | Result], run_in: Callable[[str], Run]
+        self, assignments: Mapping[str, Assignment | Result], client_of: Callable[[str], PodClient]
     ) -> None:
         """Start and stop probers to match. A `Result` says why a probe is not to run."""
         probers = {}
@@ -68,7 +68,8 @@ class InstanceProbes:
             prober = self.probers.get((name, pod))
             if not (prober and _serves(prober, query, container)):
                 first = self._until_asked(name, pod, query)
-                prober = Prober(query, container, run_in(pod), first, self._on_change, self._count)
+                client = client_of(pod)
+                prober = Prober(query, container, client, first, self._on_change, self._count)
                 prober.start(self._wait_for_turn)
             elif prober.container.is_ready != container.is_ready:
                 prober.container = container

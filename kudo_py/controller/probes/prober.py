@@ -14,7 +14,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import Context
 
-from kudo_py.controller.probes.attempt import Attempt, Run
+from kudo_py.controller.probes.attempt import Attempt
+from kudo_py.controller.probes.pod_client import PodClient
 from kudo_py.controller.runtime.queue import pause_after
 from kudo_py.engine.probes.limits import MAX_HANGING, pause_while_hanging
 from kudo_py.engine.probes.pods import Container
@@ -28,6 +29,7 @@ _STABLE_SECONDS = 10
 _MAX_DOUBLINGS = 5
 """Of the back-off, which so ends at 8 seconds."""
 _FORGET_ABANDONED_SECONDS = 3600
+_NO_SERVER = Result(reason=Reason.NOT_ASKED, message="the API server does not answer")
 _FAULT = Result(reason=Reason.DISCONNECTED, message="the controller met a fault; see its log")
 
 
@@ -38,7 +40,7 @@ class Prober:
         self,
         query: Query,
         container: Container,
-        run: Run,
+        client: PodClient,
         result: Result,
         on_change: Callable[[], None],
         count: Callable[[Result], None],
@@ -46,7 +48,7 @@ class Prober:
         self.query = query
         self.container = container
         self.result = result
-        self._run = run
+        self._client = client
         self._on_change = on_change
         self._count = count
         self._attempts: dict[Attempt, asyncio.Task[None]] = {}
@@ -61,6 +63,7 @@ class Prober:
         self._failures = 0
         self._deadline: asyncio.TimerHandle | None = None
         self._expiry: asyncio.TimerHandle | None = None
+        self._confirming: asyncio.Task[None] | None = None
         self._changed = asyncio.Event()
         self._scheduler: asyncio.Task[None] | None = None
 
@@ -73,7 +76,8 @@ class Prober:
         self._scheduler = asyncio.create_task(self._schedule(wait_for_turn), context=Context())
 
     def stop(self) -> None:
-        for each in (self._scheduler, self._deadline, self._expiry, *self._attempts.values()):
+        timers = self._deadline, self._expiry
+        for each in (*timers, self._scheduler, self._confirming, *self._attempts.values()):
             if each:
                 each.cancel()
 
@@ -124,7 +128,7 @@ class Prober:
 
     async def _follow(self, attempt: Attempt) -> None:
         try:
-            result = await attempt.run(self._run, self.container.name)
+            result = await attempt.run(self._client.run, self.container.name)
         except Exception:
             log.exception("A probe met a fault")
             result = _FAULT
@@ -154,7 +158,7 @@ class Prober:
         elif not self._expiry:
             ended = result or Result(reason=Reason.FAILED, message="its stream has ended")
             loop = asyncio.get_running_loop()
-            self._expiry = loop.call_at(self._deadline.when(), self._publish, ended)
+            self._expiry = loop.call_at(self._deadline.when(), self._on_silence, ended)
 
     def _on_result(self, attempt: Attempt, result: Result) -> None:
         if self.query.stream:
@@ -170,8 +174,23 @@ class Prober:
         assert attempt
         self._timed_out_at = time.monotonic()
         if self.query.stream or not attempt.is_flooding:
-            self._publish(self._timed_out(attempt))
+            self._on_silence(self._timed_out(attempt))
         self._changed.set()
+
+    def _on_silence(self, result: Result) -> None:
+        if not self._confirming or self._confirming.done():
+            self._confirming = asyncio.create_task(self._confirm(result))
+
+    async def _confirm(self, result: Result) -> None:
+        """Blame the pod only if the API server was not the silent one. A new result cancels it."""
+        while not await self._client.server_answers():
+            self._set_result(_NO_SERVER)
+            while not await self._client.server_answers():
+                await asyncio.sleep(_MIN_GAP_SECONDS)
+            self.ask_soon()
+            await asyncio.sleep(_MIN_GAP_SECONDS + self.query.timeout)  # The pod gets its chance.
+        self._confirming = None
+        self._publish(result)
 
     def _timed_out(self, attempt: Attempt) -> Result:
         message = f"it gave no result for {self.query.timeout:g}s"
@@ -193,9 +212,13 @@ class Prober:
             self._abandoned.append(time.monotonic())
 
     def _publish(self, result: Result) -> None:
-        if self._expiry:
-            self._expiry.cancel()
-            self._expiry = None
+        for pending in (self._expiry, self._confirming):
+            if pending:
+                pending.cancel()
+        self._expiry = self._confirming = None
+        self._set_result(result)
+
+    def _set_result(self, result: Result) -> None:
         self._count(result)
         earlier, self.result = self.result, result
         if result != earlier:

@@ -37,7 +37,7 @@ async def probing(**fields):
     own = InstanceProbes("", requeue, lambda: asyncio.sleep(0), lambda result: None)
     query = RenderedProbe.of(Probe(timeout="1h", **fields)).query
     targets = {"db-0": Container("main", ("uid", 0), is_ready=True)}
-    own.assign({"state": Assignment(query, targets)}, lambda pod: run)
+    own.assign({"state": Assignment(query, targets)}, lambda pod: SimpleNamespace(run=run))
     try:
         async with asyncio.timeout(60):
             yield own, started, requeues
