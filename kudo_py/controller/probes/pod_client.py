@@ -1,6 +1,7 @@
 """The requests that a prober makes about its pod."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 
 from kudo_py.controller.probes.attempt import result_of_refusal
@@ -23,13 +24,18 @@ class PodClient:
     async def run(self, command: Command, transcript: Transcript) -> int | None:
         return await self.cluster.run(self.pod, command, transcript)
 
-    async def server_answers(self) -> bool:
-        """Return whether the API server promptly reads the pod, as it must to start a command."""
+    async def server_latency(self) -> float | None:
+        """Return the seconds that the API server takes to read the pod, or None if it is down.
+
+        It must make the same read to start a command.
+        """
+        started = time.monotonic()
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
                 await self.cluster.read(POD, self.pod)
         except TimeoutError:
-            return False
+            return None
         except KudoError as error:
-            return result_of_refusal(error).reason is not Reason.NOT_ASKED
-        return True
+            if result_of_refusal(error).reason is Reason.NOT_ASKED:
+                return None
+        return time.monotonic() - started

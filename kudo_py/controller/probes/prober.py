@@ -173,6 +173,8 @@ class Prober:
         attempt, self._current = self._current, None
         assert attempt
         self._timed_out_at = time.monotonic()
+        if self.result.reason in (None, Reason.NOT_ASKED):
+            self.ask_soon()  # One hiccup must not stand for a whole period.
         if self.query.stream or not attempt.is_flooding:
             self._on_silence(self._timed_out(attempt))
         self._changed.set()
@@ -183,12 +185,14 @@ class Prober:
 
     async def _confirm(self, result: Result) -> None:
         """Blame the pod only if the API server was not the silent one. A new result cancels it."""
-        while not await self._client.server_answers():
+        while (latency := await self._client.server_latency()) is None:
             self._set_result(_NO_SERVER)
-            while not await self._client.server_answers():
+            while await self._client.server_latency() is None:
                 await asyncio.sleep(_MIN_GAP_SECONDS)
             self.ask_soon()
             await asyncio.sleep(_MIN_GAP_SECONDS + self.query.timeout)  # The pod gets its chance.
+        # A stall that held up the read has also held up the result, which is then close behind.
+        await asyncio.sleep(latency)
         self._confirming = None
         self._publish(result)
 

@@ -19,7 +19,7 @@ def in_a_loop(test):
 
 
 @asynccontextmanager
-async def probing(**fields):
+async def probing(server_latency=lambda: asyncio.sleep(0, 0), **fields):
     """Yields the probes, a queue of the commands that start, and one of results at each requeue."""
     started, requeues = asyncio.Queue(), asyncio.Queue()
 
@@ -35,9 +35,10 @@ async def probing(**fields):
         requeues.put_nowait(own.results.by_probe["state"].pods["db-0"])
 
     own = InstanceProbes("", requeue, lambda: asyncio.sleep(0), lambda result: None)
-    query = RenderedProbe.of(Probe(timeout="1h", **fields)).query
+    query = RenderedProbe.of(Probe(**{"timeout": "1h"} | fields)).query
     targets = {"db-0": Container("main", ("uid", 0), is_ready=True)}
-    own.assign({"state": Assignment(query, targets)}, lambda pod: SimpleNamespace(run=run))
+    client = SimpleNamespace(run=run, server_latency=server_latency)
+    own.assign({"state": Assignment(query, targets)}, lambda pod: client)
     try:
         async with asyncio.timeout(60):
             yield own, started, requeues
@@ -80,3 +81,39 @@ async def test_a_poll_that_began_before_a_run_ended_is_not_believed():
         late.say(b"after")
         late.exit(0)
         assert (await requeues.get()).value == "after"
+
+
+@in_a_loop
+async def test_a_poll_that_times_out_after_a_result_is_repeated_at_once():
+    async with probing(every="1h", timeout="1s") as (own, started, requeues):
+        await answer_and_then_hang(own, started, requeues)
+        assert (await requeues.get()).reason is Reason.TIMED_OUT
+        answer(await started.get(), b"back")
+        assert (await requeues.get()).value == "back"
+
+
+@in_a_loop
+async def test_a_result_that_follows_a_slow_answer_of_the_api_server_averts_the_timeout():
+    has_recovered = asyncio.Event()
+
+    async def stall():
+        has_recovered.set()
+        return 3600
+
+    async with probing(stall, every="1h", timeout="1s") as (own, started, requeues):
+        await answer_and_then_hang(own, started, requeues)
+        await has_recovered.wait()
+        answer(await started.get(), b"back")
+        assert (await requeues.get()).value == "back"
+
+
+def answer(command, output):
+    command.say(output)
+    command.exit(0)
+
+
+async def answer_and_then_hang(own, started, requeues):
+    answer(await started.get(), b"up")
+    assert (await requeues.get()).value == "up"
+    own.probers["state", "db-0"].ask_soon()
+    await started.get()
