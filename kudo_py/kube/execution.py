@@ -137,7 +137,8 @@ async def run(
             finally:
                 sending.cancel()
     except TimeoutError:
-        raise OutcomeUnknownError("The API server did not answer in time.") from None
+        silence = f"The pod's node, or the API server, did not answer for {_TIMEOUT_SECONDS}s."
+        raise OutcomeUnknownError(silence) from None
     except ApiError as error:
         if _rules_out_a_start(error, connected=transcript.connected.is_set()):
             raise

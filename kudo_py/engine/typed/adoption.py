@@ -41,7 +41,8 @@ def why_not_offered(typed: TypedObject, instance: Instance) -> Blocker | None:
         return Blocker(
             NOT_OWNED,
             f'Instance "{name}" exists, and is left alone. Choose another name, or hand it over '
-            f"with `kubectl annotate instance {name} {well_known.ADOPT}=true`.",
+            f"with `kubectl annotate instance {name} -n {instance.metadata.namespace} "
+            f"{well_known.ADOPT}=true`.",
         )
     return None
 

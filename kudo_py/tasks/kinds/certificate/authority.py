@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from kudo_py import pki
 from kudo_py.api import well_known
-from kudo_py.api.base import Json
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.engine.base.outcome import Blocked
 from kudo_py.engine.data import certificates, volumes
@@ -30,7 +30,7 @@ async def load(ctx: InstanceContext, operator: str) -> pki.KeyPair | Blocked:
     trusted = {each.authority for each in ctx.state.status.certificates} - {""}
     if trusted and (pair is None or trusted != {pair.fingerprint}):
         if ref.name not in volumes.accepted_losses(metadata):
-            return _lost(ref.name, metadata.name, exists=live is not None)
+            return _lost(ref.name, metadata, exists=live is not None)
         ctx.state.update(certificates.without_authority)
         ctx.events.inform("LossAccepted", f"Going on without the authority that was in {ref}.")
     if live is None:
@@ -95,12 +95,11 @@ def _record(ctx: InstanceContext, uid: str) -> None:
     ctx.state.record_object(entry.replace(uid=uid or entry.uid, optional=False, deleted=False))
 
 
-def _lost(secret: str, instance: str, *, exists: bool) -> Blocked:
+def _lost(secret: str, instance: Metadata, *, exists: bool) -> Blocked:
     state = "no longer holds" if exists else "is gone, and with it"
     return Blocked(
         LOST,
         f"Secret {secret} {state} the authority that the application trusts, so no certificate "
         "can be issued or renewed. Restore it from a backup. To replace the authority and every "
-        f"certificate instead, run: kubectl annotate instance {instance} "
-        f"{well_known.ACCEPT_LOSS}={secret}",
+        f"certificate instead, run {volumes.how_to_accept(instance, [secret])}.",
     )

@@ -278,7 +278,9 @@ def test_a_lost_authority_is_replaced_only_when_that_is_accepted(clock, space):
     first = install(space)
     saved = space.get("Secret", "db-kudo-ca")
     space.delete("Secret", "db-kudo-ca")
-    assert space.wait_stalled().reason == "AuthorityLost"
+    stalled = space.wait_stalled()
+    assert stalled.reason == "AuthorityLost"
+    assert f"instance db -n {space.name} kudo.dev/accept-loss=db-kudo-ca" in stalled.message
     space.create(backup.as_restored(saved, space.name, backup.VELERO))
     space.wait_status(lambda got: got.condition("Ready").status == "True")
 
