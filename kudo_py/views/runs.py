@@ -135,7 +135,7 @@ def run_summary(record: RunRecord) -> RunSummary:
         number=record.number or None,
         uid=record.uid,
         plan=record.plan,
-        cause=source.cause if isinstance(source, Run) else Cause.REQUEST,
+        cause=source.cause if isinstance(source, Run) else plan_runs.cause_of(source),
         state=outcome.status or State.PENDING,
         started_at=outcome.started_at,
         finished_at=outcome.finished_at,

@@ -24,7 +24,8 @@ def choose(
 ) -> Proposal | None:
     """Return the first proposal that may start now. One that preempts goes before all others."""
     ranked = sorted(proposals, key=lambda each: each.concurrency != "preempt")
-    return next((each for each in ranked if _may_start(instance, each, plan_runs)), None)
+    free = (each for each in ranked if not _awaits_follow_up(each, proposals))
+    return next((each for each in free if _may_start(instance, each, plan_runs)), None)
 
 
 def start(
@@ -38,6 +39,20 @@ def start(
         else:
             status = origins.commit_pending(_interrupted(status, run, proposal.request.plan, now))
     return starting.start(instance.replace(status=status), proposal.target, proposal.request, now)
+
+
+def _awaits_follow_up(proposal: Proposal, proposals: Sequence[Proposal]) -> bool:
+    """Return whether a request waits for a follow-up of its plan's earlier run.
+
+    Otherwise the `finally` of one backup could thaw the database under the next. An exclusive
+    follow-up needs no rule: it goes before the queue, and must not hold up a shared plan.
+    """
+    status, request = proposal.status, proposal.request
+    if request.cause.lifecycle or request.follows or proposal.concurrency == "preempt":
+        return False
+    followed = {run.follows for run in status.active_runs if run.concurrency != "exclusive"}
+    followed |= {each.request.follows for each in proposals if each.concurrency != "exclusive"}
+    return any(run.plan == request.plan and run.number in followed for run in status.runs)
 
 
 def _may_start(instance: Instance, proposal: Proposal, plan_runs: Sequence[PlanRun]) -> bool:

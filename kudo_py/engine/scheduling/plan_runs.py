@@ -6,11 +6,12 @@ The Instance's status is the record of a run; a PlanRun's is a copy that outlive
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
+from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec, PlanRunStatus
 from kudo_py.api.progress import State
-from kudo_py.api.runs import Run
+from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Truth
 from kudo_py.engine.base import times
 from kudo_py.engine.base.condition_builder import ConditionDraft, build_conditions, transition_times
@@ -42,6 +43,13 @@ def owned_manifest(
     return body
 
 
+def cause_of(plan_run: PlanRun) -> Cause:
+    trigger = plan_run.metadata.labels.get(well_known.TRIGGER)
+    if trigger is None:
+        return Cause.REQUEST
+    return Cause.RECOVERY if trigger == well_known.RECOVERY_TRIGGER else Cause.TRIGGER
+
+
 def in_order(plan_runs: Iterable[PlanRun]) -> list[PlanRun]:
     """Sort PlanRuns by creation time, and then by name."""
     return sorted(
@@ -66,8 +74,13 @@ def runs_ahead(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> dict[str
 
     That stays the same as the queue moves, or each run would rewrite all the other PlanRuns.
     """
-    # A plan with a shared or a parked run has a queue of its own. All others are in one.
-    last = {run.plan: _title_of(run) for run in status.shared_runs + status.parked_runs}
+    # A plan with a shared or a parked run has a queue of its own, and so has the plan that a shared
+    # run follows. All others are in one.
+    plans = {run.number: run.plan for run in status.runs}
+    last = {
+        plans[run.follows]: _title_of(run) for run in status.shared_runs if run.follows in plans
+    }
+    last |= {run.plan: _title_of(run) for run in status.shared_runs + status.parked_runs}
     last[""] = _last_before_the_queue(status)
     ahead = {}
     for each in waiting(status, plan_runs):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
@@ -89,18 +88,11 @@ def has_intervened(run: Run) -> bool:
 
 
 def _request_of(plan_run: PlanRun, status: InstanceStatus, target: DesiredState) -> RunRequest:
-    spec, metadata, cause = plan_run.spec, plan_run.metadata, _cause_of(plan_run)
+    spec, metadata, cause = plan_run.spec, plan_run.metadata, plan_runs.cause_of(plan_run)
     request = RunRequest(
         spec.plan, cause, metadata.uid, metadata.name, spec.inputs, yields=cause is Cause.RECOVERY
     )
     return _as_retry(request, spec.retry_of, status, target) if spec.retry_of else request
-
-
-def _cause_of(plan_run: PlanRun) -> Cause:
-    trigger = plan_run.metadata.labels.get(well_known.TRIGGER)
-    if trigger is None:
-        return Cause.REQUEST
-    return Cause.RECOVERY if trigger == well_known.RECOVERY_TRIGGER else Cause.TRIGGER
 
 
 def _as_retry(

@@ -64,10 +64,11 @@ def is_overdue(run: Run, now: datetime) -> bool:
 def why_overdue(
     status: InstanceStatus, run: Run, queue: Sequence[PlanRun], now: datetime
 ) -> Failed | None:
-    """Return the failure of an overdue run whose schedule has fired again."""
+    """Return the failure of an overdue run, or follow-up of one, whose schedule has fired again."""
     if not is_overdue(run, now):
         return None
-    own = next((each for each in queue if each.metadata.uid == run.uid), None)
+    scheduled = next((each for each in status.runs if each.number == run.follows), run)
+    own = next((each for each in queue if each.metadata.uid == scheduled.uid), None)
     schedule = own.metadata.labels.get(well_known.SCHEDULE) if own else None
     waiting = (each.metadata.labels for each in plan_runs.waiting(status, queue))
     if schedule is None or all(each.get(well_known.SCHEDULE) != schedule for each in waiting):

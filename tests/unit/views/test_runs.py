@@ -71,6 +71,13 @@ def test_a_plan_run_that_has_not_started_is_a_pending_request():
     assert (summary.cause, summary.state) == (Cause.REQUEST, State.PENDING)
 
 
+def test_a_plan_run_tells_that_a_trigger_made_it_when_the_instance_does_not():
+    fired = plan_run("forgotten", run=1, status="COMPLETE")
+    fired = fired.replace(metadata=fired.metadata.replace(labels={"kudo.dev/trigger": "lost"}))
+    [summary] = map(run_summary, run_records(instance(), [fired]))
+    assert summary.cause is Cause.TRIGGER
+
+
 def test_a_plan_run_keeps_the_phases_that_a_later_run_has_replaced_in_the_status():
     latest = plan("backup", "COMPLETE", step("new", "COMPLETE"), uid="run-3")
     stored = instance(latest, runs=[run(number, "backup") for number in (1, 2, 3)])

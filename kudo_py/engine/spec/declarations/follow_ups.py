@@ -57,11 +57,25 @@ def _finally_problems(
         yield f"{subject} cannot run. {problem}"
     else:
         yield from _chain_problems(parsed_version, subject, other)
+        yield from _waiting_problems(parsed_version, name)
         given = {each.name for each in plan.inputs}
         for each in parsed_version.plans[other].inputs:
             if each.required and each.default is None and each.name not in given:
                 advice = "Give it a default, or declare it in both plans."
                 yield f'{subject}, "{other}", would lack its input "{each.name}". {advice}'
+
+
+def _waiting_problems(parsed_version: ParsedVersion, name: str) -> Iterator[str]:
+    """Yield each exclusive plan that would keep a shared plan's `finally` waiting."""
+    plans, plan = parsed_version.plans, parsed_version.plans[name]
+    if plan.concurrency != "shared":
+        return
+    for other in dict.fromkeys((*plan.on_failure_plans, plan.finally_plan)):
+        if other in plans and plans[other].concurrency == "exclusive":
+            yield (
+                f'Plan "{name}" is shared, but its `finally` would wait for other plans, such as '
+                f'a stuck update, because "{other}" is not. Give "{other}" `concurrency: shared`.'
+            )
 
 
 def _chain_problems(parsed_version: ParsedVersion, subject: str, other: str) -> Iterator[str]:

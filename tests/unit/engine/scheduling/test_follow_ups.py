@@ -5,6 +5,7 @@ import pytest
 from kudo_py.api.runs import Cause, Failure
 from kudo_py.engine.base.limits import MAX_HISTORY
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.scheduling import plan_runs
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.tasks.registry import check_task
 from tests.support.manifests import plan
@@ -12,12 +13,16 @@ from tests.unit.engine import scenario
 
 TARGET = [{"name": "target", "secret": True}]
 THEN_SETTLE = {"finally": "settle"}
+THEN_THAW = {"finally": "thaw"}
 PLANS = {
     "switchover": plan("done", inputs=TARGET, onFailure=["notify", "repair"], **THEN_SETTLE),
     "settle": plan("done", inputs=[{"name": "target"}]),
     "update": plan("done", onFailure=["notify", "rollback"], **THEN_SETTLE),
     "failover": plan("done", concurrency="preempt"),
     "backup": plan("done", concurrency="shared"),
+    "snapshot": plan("done", concurrency="shared", **THEN_THAW),
+    "compact": plan("done", **THEN_THAW),
+    "thaw": plan("done", concurrency="shared"),
 }
 SETTLE = ("settle", Cause.FINALLY)
 
@@ -100,6 +105,30 @@ def test_a_run_stays_in_the_history_until_its_finally_has_ended():
     assert state.complete().drain() == [SETTLE]
 
 
+@pytest.mark.parametrize("name", ["snapshot", "compact"])
+def test_a_plan_runs_again_only_once_its_shared_finally_has_ended(name):
+    state = scenario.installed(**PLANS).create_plan_run(name).create_plan_run(name).decide()
+    state = state.complete(name).decide().decide()
+    assert state.plans == ["thaw"]
+    assert [*plan_runs.runs_ahead(state.status, state.plan_runs).values()] == [
+        'run 3 of plan "thaw"'
+    ]
+    assert state.complete("thaw").decide().plans == [name]
+
+
+def test_a_plan_also_waits_for_a_finally_that_has_yet_to_start():
+    state = scenario.installed(**PLANS).create_plan_run("thaw").decide()
+    state = state.create_plan_run("snapshot").create_plan_run("snapshot").decide()
+    assert state.complete("snapshot").decide().plans == ["thaw"]
+
+
+def test_an_exclusive_on_failure_plan_that_must_wait_stops_no_backup():
+    plans = PLANS | {"backup": plan("done", concurrency="shared", onFailure="notify")}
+    state = scenario.installed(**plans).edit(size=2).decide().create_plan_run("backup").decide()
+    state = state.fail("backup").create_plan_run("backup").decide()
+    assert state.plans == ["update", "backup"]
+
+
 def test_no_finally_runs_once_the_instance_is_deleted():
     assert switching().delete().drain() == [("cleanup", Cause.DELETION)]
 
@@ -119,6 +148,8 @@ def test_no_finally_runs_once_the_instance_is_deleted():
         ("repair", {"onFailure": {"plan": "notify"}}, "or a list of names"),
         ("repair", {"onFailure": ["notify", ["backup"]]}, "or a list of names"),
         ("repair", {"onFailure": "rollback", "concurrency": "shared"}, "nothing to roll back"),
+        ("repair", {"concurrency": "shared", **THEN_SETTLE}, 'Give "settle" `concurrency: shared`'),
+        ("repair", {"concurrency": "shared", "onFailure": "notify", **THEN_THAW}, 'Give "notify"'),
     ],
 )
 def test_a_mistake_is_named(name, fields, problem):

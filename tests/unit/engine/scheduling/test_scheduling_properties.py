@@ -147,7 +147,8 @@ def test_a_preempting_run_waits_only_for_another_and_a_shared_one_for_its_own_pl
         if queued & {"failover", "fence"}:
             assert state.running[0] in ("failover", "fence")
         if "backup" in queued:
-            assert "backup" in state.plans
+            assert {"backup", "tidy"} & {*state.plans}
+        assert not {"backup", "tidy"} <= {*state.plans}
     for run in simulation.drain().runs.values():
         if run.plan in ("failover", "fence"):
             assert run.reason in ("", "Broken", "Cancelled")

@@ -93,6 +93,14 @@ def test_a_scheduled_run_with_no_timeout_makes_way_for_the_next(outcome, limit):
     assert state.drain() == [("notify", Cause.FAILURE), ("backup", Cause.REQUEST)]
 
 
+def test_a_stuck_follow_up_of_a_scheduled_run_makes_way_for_the_next():
+    state = backup(WORKING, **{"finally": "notify"}).complete().decide().report(STUCK)
+    state = scheduled(state.create_plan_run("backup"))
+    assert state.after(minutes=4).decide().plans == ["notify"]
+    state = state.after(minutes=5).decide()
+    assert (state.plans, state.reasons) == (["backup"], ["DeadlineExceeded"])
+
+
 @pytest.mark.parametrize("hours", [23, 24, 25])
 def test_a_slow_daily_run_outlives_its_next_firing_however_long_the_day(hours):
     state = backup(WORKING).after(hours=hours, minutes=10)
