@@ -14,6 +14,11 @@ def is_active(status: InstanceStatus, uid: str) -> bool:
     return any(run.uid == uid for run in status.active_runs)
 
 
+def followed_by(status: InstanceStatus, run: Run) -> Run | None:
+    """Return the run whose `onFailure` or `finally` this run is."""
+    return next((each for each in status.runs if each.number == run.follows), None)
+
+
 def next_number(status: InstanceStatus) -> int:
     """Return the number of the next run to start."""
     return status.runs[0].number + 1 if status.runs else 1

@@ -198,7 +198,7 @@ def _ended(status: InstanceStatus, run: Run, now: datetime) -> InstanceStatus:
 
 def _with_follow_up_done(status: InstanceStatus, run: Run) -> InstanceStatus:
     """Take a follow-up that has ended off its run's list, unless it is to start again."""
-    source = next((each for each in status.runs if each.number == run.follows), None)
+    source = records.followed_by(status, run)
     if source is None or run.reason == PREEMPTED:
         return status
     if run.cause is not Cause.FINALLY:

@@ -18,7 +18,7 @@ from kudo_py.engine.base.condition_builder import ConditionDraft, build_conditio
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.data import checkpoints
 from kudo_py.engine.objects.ownership import instance_label, owner_reference
-from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.runs import progress, records, transitions
 from kudo_py.engine.runs.transitions import CANCELLING
 from kudo_py.engine.scheduling.run_controls import CANCELLATION
 from kudo_py.engine.spec.inputs import INVALID_INPUT, why_too_large
@@ -76,9 +76,8 @@ def runs_ahead(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> dict[str
     """
     # A plan with a shared or a parked run has a queue of its own, and so has the plan that a shared
     # run follows. All others are in one.
-    plans = {run.number: run.plan for run in status.runs}
     last = {
-        plans[run.follows]: _title_of(run) for run in status.shared_runs if run.follows in plans
+        (records.followed_by(status, run) or run).plan: _title_of(run) for run in status.shared_runs
     }
     last |= {run.plan: _title_of(run) for run in status.shared_runs + status.parked_runs}
     last[""] = _last_before_the_queue(status)

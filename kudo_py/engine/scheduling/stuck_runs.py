@@ -67,7 +67,7 @@ def why_overdue(
     """Return the failure of an overdue run, or follow-up of one, whose schedule has fired again."""
     if not is_overdue(run, now):
         return None
-    scheduled = next((each for each in status.runs if each.number == run.follows), run)
+    scheduled = records.followed_by(status, run) or run
     own = next((each for each in queue if each.metadata.uid == scheduled.uid), None)
     schedule = own.metadata.labels.get(well_known.SCHEDULE) if own else None
     waiting = (each.metadata.labels for each in plan_runs.waiting(status, queue))

@@ -74,12 +74,10 @@ async def test_a_poll_that_began_before_a_run_ended_is_not_believed():
     async with probing(every="1h") as (own, started, requeues):
         early = await started.get()
         own.probers["state", "db-0"].ask_again()
-        early.say(b"before")
-        early.exit(0)
+        answer(early, b"before")
         late = await started.get()
         assert own.results.unasked == {"state"}
-        late.say(b"after")
-        late.exit(0)
+        answer(late, b"after")
         assert (await requeues.get()).value == "after"
 
 
