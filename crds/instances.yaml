@@ -1383,6 +1383,10 @@ spec:
                     finishedAt:
                       type: string
                       description: When the run ended.
+                    unfinishedFinally:
+                      type: boolean
+                      description: Whether the plan has failed or been cancelled as a `finally`, which
+                        keeps the Instance from being ready.
               sources:
                 type: array
                 description: Older runs, kept while an object is still as they applied it.

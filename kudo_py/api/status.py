@@ -77,6 +77,9 @@ class FailedRun(Model):
     """Why the run failed, as one word."""
     finished_at: str
     """When the run ended."""
+    unfinished_finally: bool = False
+    """Whether the plan has failed or been cancelled as a `finally`, which keeps the Instance from
+    being ready."""
 
 
 class ScheduleStatus(Model):

@@ -125,8 +125,13 @@ def complete(
     earlier = (status.completed, *status.revisions) if status.completed else ()
     number = earlier[0].number + 1 if earlier else 1
     revision, others = revision_history.split_completed(status, target.revision)
+    failed_runs = tuple(  # No run could finish a `finally` that this version has dropped.
+        each if each.plan in target.parsed_version.plans else each.replace(unfinished_finally=False)
+        for each in status.failed_runs
+    )
     return status.replace(
         attempted=None,
+        failed_runs=failed_runs,
         trials=others,  # The history of the revisions that never completed.
         engaged=(),
         completed=revision.replace(number=number, completed_at=times.format_time(now)),

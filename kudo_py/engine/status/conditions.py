@@ -36,7 +36,7 @@ from kudo_py.engine.runs.transitions import PREEMPTED
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status import automation_conditions
 from kudo_py.engine.status.automation_conditions import CHECK_FAILED
-from kudo_py.engine.status.failures import with_failed_runs
+from kudo_py.engine.status.failures import unfinished_finally, with_failed_runs
 from kudo_py.errors import listing, sentences
 
 PLAN_IN_PROGRESS = "PlanInProgress"
@@ -80,7 +80,7 @@ def summarise(
     A timestamp changes only if what it dates differs from the stored status.
     """
     status, generation = with_failed_runs(instance.status), instance.metadata.generation
-    ready, *rest = _readiness_with_volumes(instance, findings)
+    ready, *rest = _readiness_with_volumes(instance.replace(status=status), findings)
     if not instance.deleting:
         ready = automation_conditions.with_failed_checks(ready, status)
     drafts = [
@@ -178,7 +178,7 @@ def _readiness(instance: Instance, findings: Findings) -> list[ConditionDraft]:
 
 
 def _health(status: InstanceStatus, findings: Findings) -> list[ConditionDraft]:
-    """Return the readiness that the objects and checks give, once the spec has completed."""
+    """Return the readiness that objects, checks and `finally` plans give, after the install."""
     unhealthy = listing(findings.unhealthy, 3, "; ")
     if failed := automation_conditions.failed_checks(status):
         message = sentences(failed, f"Also: {unhealthy}") if unhealthy else failed
@@ -187,7 +187,7 @@ def _health(status: InstanceStatus, findings: Findings) -> list[ConditionDraft]:
         return [ConditionDraft(READY, "False", NOT_READY, unhealthy)]
     paused = f" {listing(findings.paused, 3, '; ')}." if findings.paused else ""
     ready = ConditionDraft(READY, "True", "ResourcesReady", f"All objects are healthy.{paused}")
-    return automation_conditions.pending_checks(status) or [ready]
+    return unfinished_finally(status) or automation_conditions.pending_checks(status) or [ready]
 
 
 def _failed(status: InstanceStatus, attempt: Attempt) -> list[ConditionDraft]:

@@ -94,7 +94,9 @@ def test_waiting_for_a_plan_includes_its_finally(space, kudo):
     install(space)
     error = kudo.error("plan trigger --instance db --name switchover -p token=x --wait")
     assert 'The `finally` of plan "switchover", "settle", failed' in error
+    assert space.wait_stalled().reason == "FinallyFailed"
     kudo("plan retry --instance db --wait")
+    space.wait_ready()
     assert failures_seen(space) == [None, None]
     assert count(space, command="demote") == 1
 

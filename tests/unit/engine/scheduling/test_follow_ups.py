@@ -1,5 +1,7 @@
 """`finally`, and lists in `onFailure`."""
 
+from dataclasses import replace
+
 import pytest
 
 from kudo_py.api.runs import Cause, Failure
@@ -62,6 +64,35 @@ def test_each_on_failure_plan_runs_in_order_though_one_fails_and_finally_comes_l
 def test_a_finally_that_fails_or_is_cancelled_is_not_run_again():
     state = switching().complete().decide()
     assert state.fail().drain() == state.cancel().drain() == []
+
+
+def readiness(state):
+    return state.with_health(healthy=True).status.condition("Ready").reason
+
+
+@pytest.mark.parametrize("end", ["fail", "cancel"])
+def test_an_unfinished_finally_keeps_the_instance_unready_until_its_plan_completes(end):
+    state = getattr(switching().complete().decide(), end)().decide().with_health(healthy=True)
+    assert state.status.condition("Stalled").reason == "FinallyFailed"
+    state = replace(state, plan_runs=())  # Or it would start again once it has left the history.
+    for index in range(MAX_HISTORY + 2):
+        state = state.request("backup", uid=str(index)).decide().complete("backup")
+    state = state.create_plan_run("settle").decide().fail().with_health(healthy=True)
+    assert readiness(state) == "FinallyFailed"
+    assert readiness(state.create_plan_run("settle").decide().complete()) == "ResourcesReady"
+
+
+def test_a_failed_finally_outlasts_an_upgrade_unless_that_drops_its_plan():
+    state = switching().complete().decide().fail().with_health(healthy=True).upgrade()
+    assert readiness(state.decide().complete()) == "FinallyFailed"
+    without = replace(state, versions=state.versions | {"app-2": scenario.new().versions["app-2"]})
+    assert readiness(without.decide().complete()) == "ResourcesReady"
+
+
+def test_a_finally_that_starts_again_or_was_only_requested_leaves_the_instance_ready():
+    preempted = switching().complete().decide().create_plan_run("failover").decide()
+    requested = scenario.installed(**PLANS).create_plan_run("settle").decide().fail()
+    assert readiness(preempted) == readiness(requested) == "ResourcesReady"
 
 
 def test_a_run_that_could_not_start_has_no_finally():
