@@ -61,6 +61,9 @@ def test_it_fires_once_for_each_time_through_kills_and_suspension(cluster, clock
 
     with cluster.controller.down():
         space.delete("PlanRun", first.last_plan_run)
+        # Shows when the first reconcile, which may read the OperatorVersion, is over.
+        space.patch("Instance", "db", {"spec": {"drift": "repair"}})
+    space.wait_ready()
     cluster.settle()
     assert not space.names("PlanRun")
     idle = len(cluster.requests(space.name))
