@@ -6,18 +6,24 @@ of date. It is recorded as the expression runs, so it includes what imported mac
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from kudo_py.api.names import OBJECT_NAME
+from kudo_py.durations import not_a_duration, parse_duration
 from kudo_py.render.errors import RenderError, UsageError
 from kudo_py.render.item_maps import with_item_maps
 from kudo_py.render.model import Context
 
-OBSERVED = ("probes", "checks", "unhealthy")
+OBSERVED = ("probes", "checks", "unhealthy", "older_than")
 """The variables that only checks and triggers have."""
 
 Read = tuple[str, ...]
-"""A path from the variables, such as `("probes", "state", "db-0")`, and all that is under it."""
+"""A path from the variables, such as `("probes", "state", "db-0")`, and all that is under it.
+
+`("now", time)` says that the clock was compared with that time.
+"""
 
 NOT_A_POD = (
     "a probe's results are by the name of the pod, and this key cannot be one. "
@@ -93,6 +99,21 @@ def is_pod_key(key: Any) -> bool:
     return key in (None, "") or (isinstance(key, str) and bool(OBJECT_NAME.fullmatch(key)))
 
 
+def _older_than(now: str, reads: set[Read], time: Any, duration: Any) -> bool:
+    """Return whether the time lies at least that long ago, and record when it will."""
+    if not (length := parse_duration(str(duration))):
+        raise UsageError(f'in older_than(), "{duration}" {not_a_duration(str(duration))}')
+    try:
+        turning_point = datetime.fromisoformat(str(time)) + length
+        is_older = turning_point <= datetime.fromisoformat(now)
+    except (ValueError, TypeError, OverflowError):
+        raise UsageError(
+            f'in older_than(), "{time}" is not a time such as "2026-01-31T08:00:00Z".'
+        ) from None
+    reads.add(("now", turning_point.isoformat()))
+    return is_older
+
+
 def everything_in(observed: Mapping[str, Any]) -> list[Read]:
     return [("checks",), ("outputs",), *(("probes", name) for name in observed["probes"])]
 
@@ -109,6 +130,7 @@ def evaluate_recording(evaluate: Callable[[Context], Any], context: Context) -> 
         "checks": RecordingMap(observed["checks"], ("checks",), reads),
         "outputs": RecordingMap(with_item_maps(observed["outputs"]), ("outputs",), reads),
         "unhealthy": observed["unhealthy"],
+        "older_than": partial(_older_than, observed["now"], reads),
     }
     try:
         value = evaluate(replace(context, observed=variables))

@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from kudo_py import kyaml
+from kudo_py.durations import parse_duration
 from kudo_py.engine.base import times
 from kudo_py.engine.spec.declarations import cron
 from kudo_py.errors import KudoError
@@ -36,7 +37,7 @@ def yaml_texts(random, scratch):
 
 def durations(random, scratch):
     text = _near(random, scratch, ["90s", "1h30m", "1.5h", "250ms", ".5us", "87600h"])
-    if (length := times.parse_duration(text)) is None:
+    if (length := parse_duration(text)) is None:
         return "refused"
     assert timedelta(0) < length <= timedelta(days=3650)
     assert times.parse_time(times.deadline_after(text, _NOW)) >= _NOW

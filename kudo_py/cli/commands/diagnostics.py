@@ -6,14 +6,13 @@ from pathlib import Path
 
 import click
 
-from kudo_py import kyaml
+from kudo_py import durations, kyaml
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.commands.version import client_version
 from kudo_py.cli.output.text import say, warn
 from kudo_py.diagnostics.bundle import write_bundle
 from kudo_py.diagnostics.gathering import gather
-from kudo_py.engine.base import times
 from kudo_py.errors import KudoError, listing
 
 _ZERO = r"(0+(\.0*)?|\.0+)"
@@ -24,8 +23,8 @@ def _parse_seconds(
 ) -> int | None:
     if text is None or re.fullmatch(f"{_ZERO}|({_ZERO}(ms|[smh]))+", text):
         return None
-    if (length := times.parse_duration(text)) is None:
-        raise click.BadParameter(f"{text!r} {times.not_a_duration(text)}")
+    if (length := durations.parse_duration(text)) is None:
+        raise click.BadParameter(f"{text!r} {durations.not_a_duration(text)}")
     return math.ceil(length.total_seconds())
 
 

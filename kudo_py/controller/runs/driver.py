@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
+from kudo_py import durations
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.runs import Cause, Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
@@ -11,7 +12,7 @@ from kudo_py.controller.runs import earlier_runs, prerequisites, pruning
 from kudo_py.controller.runs.step_driver import StepDriver
 from kudo_py.controller.runtime import logs
 from kudo_py.controller.runtime.clock import now
-from kudo_py.engine.base import durations, times
+from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import progress, records, transitions

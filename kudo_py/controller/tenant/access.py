@@ -32,6 +32,14 @@ class TenantAccess:
         path = kind.path(namespace, name)
         return self._client.acting_as(user, group) if user else self._client, path
 
+    def authorize_reading(self, kind: Kind, namespace: str, name: str) -> tuple[Client, str]:
+        """Authorize a GET. Like any `admin`, the Instance may read the Namespace that it is in."""
+        own = self._instance.metadata.namespace
+        user, group = self._tenancy.identity(self._instance, namespaced=True)
+        if user and (kind.group, kind.name, name) == ("", "Namespace", own):
+            return self._client.acting_as(user, group), kind.path(name=own)
+        return self.authorize(kind, namespace, name)
+
     def identity(self, kind: Kind) -> tuple[str, str]:
         """Return the user and the group that are impersonated for this kind."""
         return self._tenancy.identity(self._instance, namespaced=kind.namespaced)

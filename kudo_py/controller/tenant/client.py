@@ -79,7 +79,7 @@ class TenantClient:
         return (await self._objects.informer(kind)).get(self._place(kind, name))
 
     async def read(self, kind: Kind, name: str) -> Json | None:
-        client, path = self._authorize(kind, name)
+        client, path = self._access.authorize_reading(kind, self.namespace, name)
         return await client.find(path)
 
     async def select(self, kind: Kind, labels: str, *, limit: int = 0) -> list[Json]:

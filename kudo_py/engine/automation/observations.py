@@ -2,17 +2,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from kudo_py.api.base import Json
 from kudo_py.engine.automation.verdicts import Unusable, Verdict
+from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.probes.results import ProbeResults, Reason
 
 Read = Sequence[str]
-"""A path from the variables, such as `("probes", "state", "db-0")`, and all that is under it."""
+"""A path from the variables, such as `("probes", "state", "db-0")`, and all that is under it.
+
+`("now", time)` says that the clock was compared with that time.
+"""
 
 # To count these as none would fail over a healthy application.
 _NOT_THE_APPLICATIONS_FAULT = (Reason.FORBIDDEN, Reason.INVALID)
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Observations:
     unhealthy: Sequence[str] = ()
     checks: Mapping[str, Verdict] = field(default_factory=dict)
     """The verdicts so far. A check sees those that are declared before it."""
+    now: datetime = _LONG_AGO
 
     @property
     def variables(self) -> Json:
@@ -32,12 +39,18 @@ class Observations:
             "outputs": self.outputs,
             "unhealthy": list(self.unhealthy),
             "checks": {name: verdict is True for name, verdict in self.checks.items()},
+            "now": self.now.isoformat(),
         }
 
     def digest_at(self, reads: Iterable[Read]) -> str:
         """Return a digest that changes when an expression with these reads may change its value."""
         variables = self.variables
         return digest_of([self.unhealthy, *(_at(variables, read) for read in reads)])
+
+    def turning_points(self, reads: Iterable[Read]) -> list[datetime]:
+        """Return the coming times at which an expression with these reads may change its value."""
+        compared = (times.parse_time(read[1]) for read in reads if read[0] == "now")
+        return [each for each in compared if each > self.now]
 
     def lacks(self, reads: Iterable[Read]) -> bool:
         """Return whether anything that was read is not known yet."""
@@ -70,6 +83,8 @@ class Observations:
 
 def _at(variables: Json, read: Read) -> list[object]:
     """Return the value at a path in a list, which is empty if there is none."""
+    if read[0] == "now":
+        return [times.has_passed(read[1], times.parse_time(variables["now"]))]
     value = variables
     for key in read:
         if key not in value:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from ipaddress import ip_address
 from typing import Any, Self
 
+from kudo_py import durations
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.certificates import CertificateStatus
@@ -70,11 +71,11 @@ class CertificateRequest:
     @property
     def lifetime(self) -> timedelta:
         """The duration, in the whole seconds that a certificate can hold."""
-        length = times.parse_duration(self.duration) or timedelta()
+        length = durations.parse_duration(self.duration) or timedelta()
         return timedelta(seconds=int(length.total_seconds()))
 
     def renewal_time(self, expiry: datetime) -> datetime:
-        margin = times.parse_duration(self.renew_before) or self.lifetime / 3
+        margin = durations.parse_duration(self.renew_before) or self.lifetime / 3
         return (expiry - margin).replace(microsecond=0)
 
 
@@ -111,10 +112,10 @@ def _normalized(name: str) -> str:
 def why_not_durations(duration: str, renew_before: str) -> str:
     """Return why a certificate cannot have these times, or "" if it can."""
     for field, text in (("duration", duration), ("renewBefore", renew_before)):
-        if text and not times.parse_duration(text):
-            return f"the `{field}` {shown(text)} {times.not_a_duration(text)}"
-    length = times.parse_duration(duration) or timedelta()
-    if length - (times.parse_duration(renew_before) or length / 3) < _MIN_TIME_IN_USE:
+        if text and not durations.parse_duration(text):
+            return f"the `{field}` {shown(text)} {durations.not_a_duration(text)}"
+    length = durations.parse_duration(duration) or timedelta()
+    if length - (durations.parse_duration(renew_before) or length / 3) < _MIN_TIME_IN_USE:
         advice = "Make `duration` longer, or `renewBefore` shorter."
         return f"the certificate would be renewed within ten minutes of being issued. {advice}"
     return ""

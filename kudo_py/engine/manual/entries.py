@@ -19,6 +19,7 @@ SNIPPET_KINDS = {
     "headless_service": "Service",
     "disruption_budget": "PodDisruptionBudget",
     "job": "Job",
+    "network_policy": "NetworkPolicy",
 }
 
 _SPELT_OUT = re.compile(r"""^kind: *["']?([A-Z][A-Za-z0-9]*)["']?[ \t\r]*(?:#|$)""", re.MULTILINE)

@@ -50,7 +50,7 @@ def reader_container(writer: Json, name: str, command: list[str], mounts: list[J
     """Return the container through which files are read, so that their writer needs no shell."""
     reader = {
         "name": name,
-        "image": "busybox",
+        "image": "docker.io/library/busybox",  # CRI-O refuses a short name.
         "imagePullPolicy": "IfNotPresent",
         "command": command,
         "volumeMounts": mounts,

@@ -5,6 +5,7 @@ Each is brought back to the latest that it could be if it were set now, so nothi
 
 from datetime import datetime, timedelta
 
+from kudo_py import durations
 from kudo_py.api.plans import Step
 from kudo_py.api.progress import ItemProgress, PlanStatus, StepStatus, TaskProgress
 from kudo_py.api.runs import Run
@@ -42,7 +43,7 @@ def _of_run(
     )
     plan = transitions.plan_of(status, run)
     if plan and parsed_version and (declared := parsed_version.plans.get(run.plan)):
-        length = times.parse_duration(run.timeout or declared.timeout)
+        length = durations.parse_duration(run.timeout or declared.timeout)
         run = run.replace(deadline=_within(run.deadline, length, now))
         status = transitions.with_plan(status, _of_plan(plan, parsed_version, now))
     return records.with_run(status, run)
@@ -65,15 +66,17 @@ def _of_step(
         for index, (task, name) in enumerate(zip(tasks, declared.tasks, strict=False)):
             if task.until and name in parsed_version.tasks:
                 duration = task.duration or parsed_version.tasks[name].spec.duration
-                task = task.replace(until=_within(task.until, times.parse_duration(duration), now))
+                task = task.replace(
+                    until=_within(task.until, durations.parse_duration(duration), now)
+                )
                 tasks = progress.replaced(tasks, index, task)
         return tasks
 
     def of_item(item: ItemProgress) -> ItemProgress:
-        deadline = _within(item.deadline, times.parse_duration(item.timeout), now)
+        deadline = _within(item.deadline, durations.parse_duration(item.timeout), now)
         return item.replace(deadline=deadline, tasks=of_tasks(item.tasks))
 
-    length = times.parse_duration(step.timeout or declared.timeout)
+    length = durations.parse_duration(step.timeout or declared.timeout)
     return step.replace(
         deadline=_within(step.deadline, length, now),
         retry_at=_within(step.retry_at, _NOW, now),  # No pause is as long as the tolerance.

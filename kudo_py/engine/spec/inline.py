@@ -4,10 +4,10 @@ from collections.abc import Callable, Container, Iterator
 from itertools import starmap
 from typing import Any, NamedTuple
 
+from kudo_py import durations
 from kudo_py.api.operator_version import OperatorVersionSpec
 from kudo_py.api.plans import Step
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base import durations
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.declarations import parameter_rules, probes
 from kudo_py.engine.spec.task_declaration import (

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from kudo_py import durations
 from kudo_py.api.plans import Plan
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, MAX_STEPS
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.constraints import is_constrained
@@ -142,8 +142,8 @@ def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
     if recovery := parsed_version.spec.recovery:
         if problem := why_not_runnable(parsed_version, recovery.plan):
             yield Fault(("recovery", "plan"), f"The recovery plan cannot run. {problem}")
-        if not times.parse_duration(recovery.after):
-            problem = times.not_a_duration(recovery.after)
+        if not durations.parse_duration(recovery.after):
+            problem = durations.not_a_duration(recovery.after)
             message = f'Recovery\'s `after`, "{recovery.after}", {problem}'
             yield Fault(("recovery", "after"), message)
         if recovery.limit < 1:
@@ -239,7 +239,7 @@ def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:
 def _remediation_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:
     plan = parsed_version.plans[name]
     if durations.is_misspelt(plan.timeout):
-        problem = times.not_a_duration(plan.timeout)
+        problem = durations.not_a_duration(plan.timeout)
         message = f'The timeout of plan "{name}", "{plan.timeout}", {problem}'
         yield Fault(("plans", name, "timeout"), message)
     for field, message in follow_ups.problems(parsed_version, name, why_not_runnable):

@@ -15,7 +15,7 @@ from kudo_py.api.operator_version import (
 from kudo_py.api.parameters import Parameter
 from kudo_py.api.plans import Phase, Plan, Step
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base.durations import with_unit
+from kudo_py.durations import with_unit
 from kudo_py.engine.spec.conventions import CONVENTIONS
 from kudo_py.engine.spec.task_declaration import FieldType, declaration_of
 from kudo_py.packages.loading import kudo_compat

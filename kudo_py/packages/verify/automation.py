@@ -117,6 +117,7 @@ def _without_answers(analysis: TemplateAnalysis) -> Json:
         "checks": {each.name: False for each in spec.checks},
         "outputs": {use.name: _SAMPLE_POD for use in uses if use.kind == "output"},
         "unhealthy": [],
+        "now": "2000-01-01T00:00:00Z",
     }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from aiohttp import WSMsgType, web
 
-from kudo_py.engine.base.times import parse_duration
+from kudo_py.durations import parse_duration
 from kudo_py.kube.execution import CLOSE, CLOSING_PROTOCOL, EXIT_STATUS, STDERR, STDIN, STDOUT
 from kudo_py.sandbox.scripts.resource import Command, Rule
 from kudo_py.sandbox.scripts.state import NamespaceState, Waiter

@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
+from kudo_py import durations
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.runs import Cause
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Waiting, worst
 from kudo_py.engine.data.volumes import with_released_claim
 from kudo_py.engine.objects import storage
@@ -45,7 +45,7 @@ async def run(task: Task, ctx: TaskContext, *, spare_kept: bool = False) -> Outc
         return Failed("TaskRenderingError", f'Task "{task.name}": {problem}', final=True)
     render = partial(ctx.step.objects_to_delete, task.spec.resources or ())
     outcome = await remove(ctx, render, spare_kept=spare_kept)
-    if isinstance(outcome, Waiting) and (patience := times.parse_duration(force_after)):
+    if isinstance(outcome, Waiting) and (patience := durations.parse_duration(force_after)):
         notices = await holding_pods.force_unreachable(ctx, ctx.progress.awaiting, patience)
         return worst([*map(Waiting, notices), outcome])
     return outcome
@@ -57,8 +57,8 @@ async def _force_after(task: Task, step: StepRendering) -> str:
 
 
 def _why_not_duration(text: str) -> str:
-    if text and not times.parse_duration(text):
-        return f"the `forceAfter` {shown(text)} {times.not_a_duration(text)}"
+    if text and not durations.parse_duration(text):
+        return f"the `forceAfter` {shown(text)} {durations.not_a_duration(text)}"
     return ""
 
 

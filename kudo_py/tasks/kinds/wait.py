@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
+from kudo_py import durations
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base import durations, times
+from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, with_subject
 from kudo_py.engine.parameters.values import shown
@@ -28,7 +29,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
         if any(subject) or spec.condition or spec.absent:
             yield "has both a `duration` and an object. To limit a wait, give its step a `timeout`."
         if durations.is_misspelt(spec.duration):
-            yield f'waits for "{spec.duration}", which {times.not_a_duration(spec.duration)}'
+            yield f'waits for "{spec.duration}", which {durations.not_a_duration(spec.duration)}'
     elif not all(subject):
         yield "needs a `duration`, or the `apiVersion`, `kind` and `name` of an object."
     elif problem := object_fields.why_not_api_version(spec.api_version):

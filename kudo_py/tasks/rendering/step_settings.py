@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from kudo_py import durations
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base import durations, times
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.runs.step_progress import quorum
 from kudo_py.engine.spec import inline
@@ -72,6 +72,6 @@ async def _step_duration(step: StepRendering, field: str, written: str) -> str:
 
 def _duration_from(result: Any, path: Path, *, may_be_zero: bool = False) -> str:
     if (duration := durations.from_result(result, may_be_zero=may_be_zero)) is None:
-        problem = f"this gives {shown(result)}, which {times.not_a_duration(str(result))}"
+        problem = f"this gives {shown(result)}, which {durations.not_a_duration(str(result))}"
         raise RenderError(inline.name_of(path), None, problem)
     return duration

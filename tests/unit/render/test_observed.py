@@ -102,3 +102,16 @@ def test_an_undefined_key_keeps_its_own_error():
 @pytest.mark.parametrize("use", ["f", "f | int", "f | float", "f ~ ''"])
 def test_a_macro_is_no_value(use):
     assert "Call it" in evaluate(f"1 }}}}{{% macro f() %}}1{{% endmacro %}}{{{{ {use}").error
+
+
+@pytest.mark.parametrize(
+    ("call", "problem"),
+    [
+        ("older_than('2026-01-31T08:00:00Z', '2d')", 'write "48h"'),
+        ("older_than(none, '1h')", "is not a time such as"),
+        ("older_than('2026-01-31', '1h')", "is not a time such as"),
+        ("older_than('9999-12-31T23:59:59Z', '1h')", "is not a time such as"),
+    ],
+)
+def test_an_age_needs_a_time_and_a_duration(call, problem):
+    assert problem in evaluate(call).error

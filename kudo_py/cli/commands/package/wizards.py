@@ -31,7 +31,7 @@ spec:
       emptyDir: {{}}
   initContainers:
     - name: make
-      image: busybox
+      image: docker.io/library/busybox
       # Replace this with a command that writes the task's files.
       command: ["true"]
       volumeMounts:

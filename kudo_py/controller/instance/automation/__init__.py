@@ -81,4 +81,4 @@ async def _observe(
         installed.parsed_version,
         memory.unhealthy,
     )
-    return Observations(results, ctx.state.outputs, memory.unhealthy)
+    return Observations(results, ctx.state.outputs, memory.unhealthy, now=ctx.clock.now())

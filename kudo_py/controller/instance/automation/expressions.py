@@ -63,6 +63,8 @@ class Expressions:
             evaluation = await self._evaluate(path, observations)
             digest = observations.digest_at(evaluation.reads)
             self._memory.evaluations[inline.name_of(path)] = digest, evaluation
+        for moment in observations.turning_points(evaluation.reads):
+            self._ctx.clock.requeue_at(moment)
         if observations.lacks(evaluation.reads):
             return None
         if error := observations.error_in(evaluation.reads):

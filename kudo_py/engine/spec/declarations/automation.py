@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from kudo_py import durations
 from kudo_py.api.automation import Check, Trigger
 from kudo_py.api.base import Json
 from kudo_py.api.names import DNS_LABEL
 from kudo_py.api.operator_version import OperatorVersionSpec
 from kudo_py.api.well_known import RECOVERY_TRIGGER
-from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import MAX_CHECKS, MAX_TRIGGER_RUNS, MAX_TRIGGERS
 from kudo_py.engine.parameters.values import BadValueError, shown
 from kudo_py.engine.spec.inputs import why_too_large
@@ -54,13 +54,13 @@ def triggers_of(spec: OperatorVersionSpec) -> list[ParsedTrigger]:
         )
         for index, each in enumerate(spec.triggers)
     ]
-    if (recovery := spec.recovery) and (after := times.parse_duration(recovery.after)):
+    if (recovery := spec.recovery) and (after := durations.parse_duration(recovery.after)):
         triggers += [ParsedTrigger(RECOVERY_TRIGGER, recovery.plan, after, after, recovery.limit)]
     return triggers
 
 
 def wait_of(duration: str) -> timedelta:
-    return times.parse_duration(duration) or timedelta(0)
+    return durations.parse_duration(duration) or timedelta(0)
 
 
 def faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
@@ -97,8 +97,8 @@ def _trigger_problems(trigger: Trigger, version: ParsedVersion) -> Iterator[tupl
         yield ("name",), "has the name that is reserved for the package's `recovery`. Rename it."
     yield from _condition_problems("when", trigger.when, trigger.for_duration)
     written = shown(trigger.cooldown)
-    if not (_ZERO.fullmatch(trigger.cooldown) or times.parse_duration(trigger.cooldown)):
-        problem = times.not_a_duration(trigger.cooldown)
+    if not (_ZERO.fullmatch(trigger.cooldown) or durations.parse_duration(trigger.cooldown)):
+        problem = durations.not_a_duration(trigger.cooldown)
         yield ("cooldown",), f"has the cooldown {written}, which {problem}"
     elif wait_of(trigger.cooldown) < _MIN_COOLDOWN:
         yield ("cooldown",), f'has the cooldown {written}. Write a duration of at least "1s".'
@@ -115,8 +115,11 @@ def _trigger_problems(trigger: Trigger, version: ParsedVersion) -> Iterator[tupl
 def _condition_problems(key: str, written: object, duration: str) -> Iterator[tuple[Path, str]]:
     if not (isinstance(written, bool) or (isinstance(written, str) and written.strip())):
         yield (key,), f'needs an expression as `{key}`, in quotes, such as "not unhealthy".'
-    if not (_ZERO.fullmatch(duration) or times.parse_duration(duration)):
-        yield ("for",), f"has {shown(duration)} as `for`, which {times.not_a_duration(duration)}"
+    if not (_ZERO.fullmatch(duration) or durations.parse_duration(duration)):
+        yield (
+            ("for",),
+            f"has {shown(duration)} as `for`, which {durations.not_a_duration(duration)}",
+        )
 
 
 def _input_problems(trigger: Trigger, version: ParsedVersion) -> Iterator[tuple[Path, str]]:

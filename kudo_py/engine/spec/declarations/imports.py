@@ -13,10 +13,10 @@ from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec.task_declaration import Path
 from kudo_py.errors import suggest
 
-SNIPPET_LIBRARIES = ("kudo/v1",)
+SNIPPET_LIBRARIES = ("kudo/v1", "kudo/v2")
 CONTEXT_NAMES = frozenset(
     """name namespace params previous operator plan phase step run run_id inputs outputs pipes item
-    first_install args result failure probes checks unhealthy""".split()  # noqa: SIM905
+    first_install args result failure probes checks unhealthy older_than""".split()  # noqa: SIM905
 )
 JINJA_NAMES = frozenset(
     """range dict cycler joiner fail loop caller varargs kwargs self super true false none True

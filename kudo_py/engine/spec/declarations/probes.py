@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from kudo_py import durations
 from kudo_py.api.automation import Probe
 from kudo_py.api.names import LABEL_KEY
 from kudo_py.api.operator_version import OperatorVersionSpec
-from kudo_py.engine.base import times
 from kudo_py.engine.parameters.values import TYPES
 from kudo_py.engine.spec.task_declaration import Path, texts_in
 from kudo_py.errors import suggest
@@ -84,7 +84,7 @@ def _timing_problems(probe: Probe) -> Iterator[tuple[str, str]]:
         ("timeout", probe.timeout, _MIN_TIMEOUT, ""),
     ):
         if written and not _seconds(written):
-            yield field, f'has the `{field}` "{written}", which {times.not_a_duration(written)}'
+            yield field, f'has the `{field}` "{written}", which {durations.not_a_duration(written)}'
         elif written and _seconds(written) < _seconds(least):
             yield field, f'has the `{field}` "{written}", and the minimum is {least}.{advice}'
     if probe.stream and every_seconds(probe) >= timeout_seconds(probe) > 0:
@@ -93,5 +93,5 @@ def _timing_problems(probe: Probe) -> Iterator[tuple[str, str]]:
 
 
 def _seconds(duration: str) -> float:
-    length = times.parse_duration(duration)
+    length = durations.parse_duration(duration)
     return length.total_seconds() if length else 0

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from kudo_py import durations
 from kudo_py.api.plans import Step
-from kudo_py.engine.base import durations, times
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec import outputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -15,7 +15,7 @@ def problems(parsed_version: ParsedVersion, step: Step) -> Iterator[tuple[str, s
     """Yield each field that is wrong, with the problem worded to follow the step's name."""
     for field, written in (("timeout", step.timeout), ("itemTimeout", step.item_timeout)):
         if durations.is_misspelt(written):
-            yield field, f'has the {field} "{written}", which {times.not_a_duration(written)}'
+            yield field, f'has the {field} "{written}", which {durations.not_a_duration(written)}'
     if step.retries < 0:
         yield "retries", "has `retries` below 0."
     if not isinstance(step.when, str | bool | None):

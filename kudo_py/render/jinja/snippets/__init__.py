@@ -1,7 +1,7 @@
-"""The snippet library: macros that any package imports as "kudo/v1".
+"""The snippet library: macros that any package imports as "kudo/v2".
 
 Each version is a file beside this one. A released one never changes, not even to gain a macro,
-except to fix a bug in what `job` renders.
+except to fix a bug in what `job` or `backup_functions` renders.
 """
 
 import re
@@ -18,7 +18,7 @@ from kudo_py.render.errors import RenderError, UsageError
 from kudo_py.render.jinja.filters import from_yaml
 from kudo_py.render.jinja.output import plain
 
-VERSIONS = {"kudo/v1": "v1.j2"}
+VERSIONS = {"kudo/v1": "v1.j2", "kudo/v2": "v2.j2"}
 
 _RESERVED = re.compile(r"kudo/v[0-9]+")
 

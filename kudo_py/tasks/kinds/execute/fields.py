@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
+from kudo_py import durations
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.tasks import Task
-from kudo_py.engine.base import durations, times
 from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
 from kudo_py.engine.parameters.values import TYPES
 from kudo_py.engine.spec import outputs
@@ -48,8 +48,8 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
     if spec.every and not spec.until:
         yield "has `every` and no `until`, so its command runs only once. Add one, or remove it."
     elif durations.is_misspelt(spec.every):
-        yield f'has the `every` "{spec.every}", which {times.not_a_duration(spec.every)}'
-    elif (times.parse_duration(spec.every) or _MIN_EVERY) < _MIN_EVERY:
+        yield f'has the `every` "{spec.every}", which {durations.not_a_duration(spec.every)}'
+    elif (durations.parse_duration(spec.every) or _MIN_EVERY) < _MIN_EVERY:
         yield f'has the `every` "{spec.every}", which {_TOO_OFTEN}'
 
 
@@ -70,7 +70,7 @@ async def render(task: Task, step: StepRendering) -> RenderedSpec:
 async def every(task: Task, step: StepRendering) -> timedelta:
     """Return the pause between the runs of a command with `until`."""
     given = await step_settings.task_duration(step, task, "every")
-    return times.parse_duration(given) or _DEFAULT_EVERY
+    return durations.parse_duration(given) or _DEFAULT_EVERY
 
 
 def problem_with(rendered: RenderedSpec) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from kudo_py.api.automation_status import CheckState
+from kudo_py.engine.base import times
 from tests.support.automation import (
     PRIMARY,
     SIZE,
@@ -54,6 +55,16 @@ def test_a_check_fails_only_after_its_for(cluster, space, clock):
     clock.advance(minutes=61)
     message = wait_ready_reason(space, "CheckFailed").condition("Ready").message
     assert message.startswith('Check "whole" has failed. Also: StatefulSet db')
+
+
+def test_a_check_of_an_age_fails_when_that_is_reached(cluster, space, clock):
+    made = times.format_time(clock.now())
+    install(space, checks=[{"name": "recent", "ok": f"not older_than('{made}', '26h')"}])
+    clock.advance(hours=25)
+    cluster.settle()
+    space.wait_ready()
+    clock.advance(minutes=61)
+    wait_ready_reason(space, "CheckFailed")
 
 
 def test_an_expression_that_raises_is_shown_and_fires_nothing(cluster, space):

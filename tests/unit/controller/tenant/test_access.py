@@ -7,9 +7,10 @@ import pytest
 from kudo_py.api.instance import Instance
 from kudo_py.controller.tenant.access import TenantAccess
 from kudo_py.engine.spec.tenancy import Tenancy
-from kudo_py.kube import ApiError, Client
+from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.kinds import CLUSTER_ROLE, SECRET
 
+NAMESPACE = Kind("v1", "Namespace", "namespaces", namespaced=False)
 # `authorize` makes no request, so the client needs no connection.
 CONTROLLER = Client("kudo", None, None)
 TENANCY = Tenancy(default_user="default-user", group="default-group")
@@ -33,6 +34,16 @@ def test_the_default_identity_has_no_group_at_cluster_scope():
     client, path = access().authorize(CLUSTER_ROLE, "own", "admin")
     assert client == CONTROLLER.acting_as("default-user")
     assert path == "/apis/rbac.authorization.k8s.io/v1/clusterroles/admin"
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "has_group"),
+    [(NAMESPACE, "own", True), (NAMESPACE, "other", False), (CLUSTER_ROLE, "own", False)],
+)
+def test_the_default_identity_reads_its_own_namespace_as_an_admin(kind, name, has_group):
+    client, _ = access().authorize_reading(kind, "own", name)
+    assert (client == CONTROLLER.acting_as("default-user", "default-group")) == has_group
+    assert access().authorize(kind, "own", name)[0] == CONTROLLER.acting_as("default-user")
 
 
 @pytest.mark.parametrize("kind", [SECRET, CLUSTER_ROLE], ids=lambda kind: kind.name)

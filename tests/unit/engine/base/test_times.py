@@ -1,6 +1,6 @@
 import pytest
 
-from kudo_py.engine.base.times import parse_duration
+from kudo_py.durations import parse_duration
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from kudo_py import durations
 from kudo_py.api.plans import Step
 from kudo_py.api.progress import ItemProgress, PhaseStatus, PlanStatus, StepStatus
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine.base import durations, times
+from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import MAX_ITEM_BYTES, MAX_ITEMS
 from kudo_py.engine.base.outcome import Done, Failed, Waiting
 from kudo_py.engine.base.plan_steps import Position

@@ -49,7 +49,7 @@ JINJA_OTHERS = """
     from_yaml groupby int items last length list map max min reject rejectattr reverse
     round select selectattr short_name slice sort striptags sum to_quantity truncate unique
     wordcount wordwrap compare_version parse_version regex_find regex_match regex_replace
-    version_matches pod_names
+    version_matches pod_names ulid_time
 """
 
 GO = {

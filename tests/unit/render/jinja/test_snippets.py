@@ -10,8 +10,9 @@ from kudo_py.engine.spec.detection import detect_engine
 from kudo_py.render.jinja.snippets import VERSIONS, source_of
 from tests.support.paths import REPOSITORY
 
-IMPORT = '{% import "kudo/v1" as kudo %}\n'
+IMPORT = '{% import "kudo/v2" as kudo %}\n'
 FROZEN = Path(__file__).with_name("snippets")
+SHELL = {"backup_functions"}  # What it does is tested, and its text may change.
 MANUAL = (REPOSITORY / "docs/reference/snippets.md").read_text(encoding="utf-8")
 
 
@@ -25,13 +26,19 @@ def test_a_version_renders_what_it_always_has(author, version):
     calls = FROZEN / VERSIONS[version]
     expected = kyaml.load(calls.with_suffix(".yaml").read_text(), source=version)
     assert author.document(calls.read_text(), item=7) == expected
-    assert {each.partition("(")[0] for each in signatures(version)} == expected.keys()
+    assert {each.partition("(")[0] for each in signatures(version)} - SHELL == expected.keys()
+
+
+def test_the_second_version_has_all_of_the_first(author):
+    calls = (FROZEN / "v1.j2").read_text()
+    assert author.document(calls.replace("kudo/v1", "kudo/v2")) == author.document(calls)
 
 
 def test_the_manual_has_each_macro_and_what_it_gives(author):
-    assert re.findall(r"^## `(.*)`$", MANUAL, re.M) == signatures("kudo/v1")
+    macros = [each for version in VERSIONS for each in signatures(version)]
+    assert re.findall(r"^## `(.*)`$", MANUAL, re.M) == macros
     examples = re.findall(r"```jinja\n([^`]*)```\n\n```yaml\n([^`]*)```", MANUAL)
-    assert len(examples) == len(signatures("kudo/v1"))
+    assert len(examples) == len(macros) - len(SHELL)
     for template, output in examples:
         assert author.document(IMPORT + template) == kyaml.load(output, source="the manual")
     opening = author.manifests({"t.yaml": re.findall(r"```jinja\n([^`]*)```", MANUAL)[0]})
@@ -90,6 +97,13 @@ def test_a_result_can_be_changed_like_any_map(author):
         ("disruption_budget(name, {'a': 'b'}, -1)", "a number of pods, or a share"),
         ("probe(port='80')", "the port's number is text"),
         ("job({'containers': [{}], 'securityContext': {}}, 5)", "would replace user"),
+        ("placement({}, spread='zones')", "selector must be a map of labels"),
+        ("placement(none, spread='zone')", 'spread must be "preferred", "nodes" or "zones"'),
+        ("placement(none, ['a'])", "node_selector must be a map"),
+        ("placement(none, tolerations={})", "tolerations must be a list"),
+        ("network_policy(name, {'a': 'b'}, ['80'], [{}])", "ports must be numbers"),
+        ("network_policy(name, {'a': 'b'}, [80], {})", "clients must be a list"),
+        ("claim_spec('0')", "size must be more than nothing"),
         ("job()", "give the spec of a pod"),
         ("job({'containers': ['a']})", "containers must be a list of containers."),
         ("job({'containers': 3})", "containers must be a list of containers."),
@@ -108,11 +122,12 @@ def test_a_fault_in_the_body_of_a_call_is_at_its_own_line(author, fault):
     assert (error.template, error.line) == ("t.yaml", 4)
 
 
-@pytest.mark.parametrize("name", ["kudo/v2", "kudo", "kudo/v1.j2"])
+@pytest.mark.parametrize("name", ["kudo/v3", "kudo", "kudo/v1.j2"])
 def test_an_unknown_version_says_which_there_are(author, name):
     error = author.error(f'\n{{% import "{name}" as kudo %}}')
     assert error.line == 2
-    assert error.problem == f'there is no snippet library "{name}". This kudo has: kudo/v1.'
+    known = "This kudo has: kudo/v1, kudo/v2."
+    assert error.problem == f'there is no snippet library "{name}". {known}'
 
 
 def test_no_file_can_take_the_place_of_a_version(author):

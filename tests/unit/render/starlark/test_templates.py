@@ -87,7 +87,7 @@ def test_entries_can_be_set(author):
 
 
 def test_every_filter_is_a_function_that_gives_the_same(author):
-    given = {"b64decode": "YQ==", "to_quantity": 2048}
+    given = {"b64decode": "YQ==", "to_quantity": 2048, "ulid_time": "0" * 26}
     more = {"derive_password": "'app'", "regex_replace": "'1', 'x'", "pod_names": "2"}
     more |= dict.fromkeys(
         ("compare_version", "version_matches", "regex_match", "regex_find"), "'2'"
