@@ -11,7 +11,9 @@ from types import SimpleNamespace
 import pytest
 
 from kudo_py.sandbox.download import binaries
+from tests.e2e.harness import switchboard
 from tests.e2e.installation import RealCluster
+from tests.e2e.nodes import Nodes
 from tests.e2e.web import Web
 
 
@@ -56,6 +58,18 @@ def controller(cluster):
 def space(cluster):
     yield cluster.space()
     cluster.delete_spaces()
+
+
+@pytest.fixture
+def built_in():
+    """For a test that needs volumes of an enforced size that can grow, or enforced policies."""
+    if not switchboard.is_present():
+        pytest.skip("This needs the built-in cluster")
+
+
+@pytest.fixture
+def nodes(built_in, cluster):
+    return Nodes(cluster)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A cluster with real pods, and kudo-py installed in it as the installation guide says."""
 
+import asyncio
 import os
 import re
 import subprocess
@@ -15,6 +16,7 @@ from tests.support.space import Space
 NAMESPACE = "kudo-system"
 NAME = "kudo-controller"
 LEASE = "coordination.k8s.io/v1/Lease"
+_REAL_PATIENCE = 3 * PATIENCE  # A plan may restart several servers, one after another.
 
 
 def apply_with_image(space, manifests, image):
@@ -35,6 +37,9 @@ class RealCluster(Cluster):
         super().__init__(access)
         self.controller = Installation(self, image)
         self._spaces = []
+
+    def run(self, work):
+        return self.start(asyncio.wait_for(work, _REAL_PATIENCE)).result()
 
     def space(self):
         self._spaces.append(super().space())

@@ -12,12 +12,12 @@ from tests.support.paths import REPOSITORY
 COMMIT = "e25f54b"
 
 
-def unpack(folder):
-    """Writes its source and CRDs into the folder. Returns False if the clone lacks the commit."""
+def unpack(folder, paths=("kudo_py", "crds")):
+    """Writes those of its files into the folder. Returns False if the clone lacks the commit."""
     git = ["git", "-C", REPOSITORY]
     if subprocess.run([*git, "cat-file", "-e", COMMIT], capture_output=True).returncode:
         return False
-    archive = subprocess.check_output([*git, "archive", COMMIT, "kudo_py", "crds"])
+    archive = subprocess.check_output([*git, "archive", COMMIT, *paths])
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     return True
 

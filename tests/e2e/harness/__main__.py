@@ -24,7 +24,7 @@ def main(command: list[str]) -> int:
             f"Run `sudo make e2e`. {_OTHERWISE}"
         )
     with enclosure() as inside:
-        return inside.run("images", offline=False) or inside.run("node", *command, offline=True)
+        return inside.run("images", offline=False) or inside.run("cluster", *command, offline=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import fcntl
 import hashlib
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -40,3 +40,12 @@ def fill(target: Path, make: Callable[[Path, Path], None]) -> None:
         (workspace / "result").rename(target)
     finally:
         shutil.rmtree(workspace, ignore_errors=True)
+
+
+def discard(name: str, *, but: Iterable[Path]) -> None:
+    """Deletes what earlier recipes made."""
+    for outdated in set(directory().glob(f"{name}-*")) - set(but):
+        if outdated.is_dir():
+            shutil.rmtree(outdated)
+        else:
+            outdated.unlink()

@@ -1,4 +1,4 @@
-"""The stage that has the network: fetches the tools, and builds the images for the node."""
+"""The stage that has the network: fetches the tools, and builds the images for the nodes."""
 
 import os
 import ssl
@@ -6,7 +6,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.e2e.harness import cache, roots, stand_ins, tools
+from tests.e2e.harness import cache, roots, stand_ins, store, tools
 from tests.e2e.harness.stand_ins import StandIn
 from tests.support.paths import REPOSITORY
 
@@ -27,14 +27,12 @@ def main(directory: Path) -> None:
         print("Building the images")
         _build(CONTROLLER, REPOSITORY, f"--build-arg=BASE_IMAGE={stand_ins.BASE.name}", *_trust())
         _build(BUNDLE, REPOSITORY / "tests/e2e/packages/greeter")
-        for number, name in enumerate((CONTROLLER, BUNDLE)):
-            _buildah("push", name, f"docker-archive:{directory}/{number}.image:{name}")
+        built = {name: directory / f"{n}.image" for n, name in enumerate((CONTROLLER, BUNDLE))}
+        for name, archive in built.items():
+            _buildah("push", name, f"docker-archive:{archive}:{name}")
         for work in (node_programs, *made.values()):
             work.result()
-
-
-def archives(directory: Path) -> list[Path]:
-    return [*map(roots.archive, roots.NEEDED), *directory.glob("*.image")]
+        store.prepare(directory, list(map(roots.archive, roots.NEEDED)), built.values())
 
 
 def _load(image: StandIn) -> None:

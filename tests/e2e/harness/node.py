@@ -1,164 +1,171 @@
-"""The stage with a private network: starts a one-node cluster, and runs a command beside it."""
+"""One node. Like a machine, it has its own network, mounts, processes, name and disk."""
 
 import asyncio
 import json
-import os
-import socket
 from functools import partial
 from pathlib import Path
 
-from kudo_py.errors import KudoError
-from kudo_py.kube import Client, Kind, connect
+from kudo_py.api.base import Json
+from kudo_py.kube import Client, Kind
 from kudo_py.sandbox import flags
 from kudo_py.sandbox.certificates import Authority
-from kudo_py.sandbox.download import KUBERNETES_VERSION
-from kudo_py.sandbox.kubeconfig import kubeconfig_text
 from kudo_py.sandbox.processes import ProcessGroup
-from tests.e2e.harness import images, provisioner, pulls, settings, tools
+from tests.e2e.harness import settings, tools
+from tests.e2e.harness.settings import CONTROL_PLANE
 
-_NODE = Kind("v1", "Node", "nodes", namespaced=False).path(name=settings.NODE_NAME)
-_DEFAULT_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts").path("default", "default")
-_API_SERVICE = Kind("v1", "Service", "services").path("default", "kubernetes")
-_CHECK_SECONDS = 1
+_NODE = Kind("v1", "Node", "nodes", namespaced=False)
+# As a slave, it sees the volumes that are mounted later, and none of its own mounts gets out.
+_UNSHARE = "unshare --kill-child --net --uts --pid --mount-proc --propagation=slave"
+# Process 1 has to reap orphans, and a waiting shell does.
+_INIT = f"echo $$ > pid.new && exec {_UNSHARE} sh -c 'mv pid.new pid; sleep infinity; exit'"
+_PROGRAMS = ("kube-proxy", "kubelet", "containerd", "init")
+
+# What to drop, given the field that holds the other side's address. DNS is the control plane's too,
+# but in most clusters it is a pod, so it stays within reach.
+_CUTS = {
+    "everything": "",
+    "peers": f"ip {{0}} != {CONTROL_PLANE}",
+    "api-server": f"ip {{0}} {CONTROL_PLANE} th sport != 53 th dport != 53",
+}
 
 
-def main(directory: Path, *command: str) -> int:
-    print(f"Starting Kubernetes {KUBERNETES_VERSION} in private namespaces")
-    tools.activate()
-    home = directory / "node"
-    _prepare_mounts(home)
-    _prepare_network()
-    with ProcessGroup(home / "logs") as processes:
-        return asyncio.run(Node(home, processes).serve(images.archives(directory), command))
+def is_ready(node: Json) -> bool:
+    """Whether it takes pods: Kubernetes lifts its taints a moment after it reports Ready."""
+    conditions = {each["type"]: each["status"] for each in node["status"]["conditions"]}
+    return conditions["Ready"] == "True" and not node["spec"].get("taints")
 
 
 class Node:
-    def __init__(self, directory: Path, processes: ProcessGroup) -> None:
+    def __init__(
+        self,
+        place: settings.Place,
+        directory: Path,
+        processes: ProcessGroup,
+        authority: Authority,
+        kubeconfig: Path,
+    ) -> None:
+        self.name = place.name
+        self._place = place
         self._directory = directory
         self._processes = processes
-        self._authority = Authority(directory / "keys")
-        self._signing_key = self._authority.signing_key()
-        self._admin = self._authority.client("admin", ["system:masters"])
-        self._kubeconfig = self._write(
-            "kubeconfig", kubeconfig_text(settings.SERVER, self._authority.certificate, self._admin)
-        )
-
-    async def serve(self, archives: list[Path], command: tuple[str, ...]) -> int:
-        """The command's exit status. Fails as soon as a part of the cluster does."""
-        async with connect(str(self._kubeconfig)) as client:
-            await asyncio.gather(self._start_runtime(archives), self._start_control_plane(client))
-            await self._start_node(client)
-            work = [
-                self._run_beside(command),
-                self._supervise(),
-                provisioner.provide(client, self._directory / "volumes"),
-            ]
-            tasks = [asyncio.create_task(each) for each in work]
-            try:
-                return await next(asyncio.as_completed(tasks))
-            finally:
-                for task in tasks:
-                    task.cancel()
-
-    async def _start_runtime(self, archives: list[Path]) -> None:
-        (self._directory / "cni").mkdir()
-        self._write("cni/pods.conflist", json.dumps(settings.POD_NETWORK))
+        self._kubeconfig = kubeconfig
+        self._pid = ""  # Of the process that holds its namespaces, while it is on.
+        self._tables: dict[str, str] = {}
+        (directory / "cni").mkdir()
+        self._write("cni/pods.conflist", json.dumps(settings.pod_network(place)))
         self._write("runc", settings.RUNC).chmod(0o700)
-        config = self._write("containerd.toml", settings.containerd(self._directory))
-        self._start("containerd", {"config": config})
-        await self._processes.wait_for("containerd", partial(_exists, settings.CONTAINERD_SOCKET))
-        for archive in archives:
-            await asyncio.to_thread(tools.run, "ctr", "-n", "k8s.io", "images", "import", archive)
+        self._write("containerd.toml", settings.containerd(directory))
+        self._write("kubelet.json", json.dumps(settings.kubelet(place, directory, authority)))
 
-    async def _start_control_plane(self, client: Client) -> None:
-        wait_for, trusted = self._processes.wait_for, self._authority.certificate
-        self._start("etcd", flags.ETCD)
-        await wait_for("etcd", partial(_exists, self._directory / flags.ETCD_SOCKET))
-        api_server = settings.api_server(self._authority, self._admin, self._signing_key)
-        front_proxy = Authority(self._directory / "front-proxy", "front-proxy")
-        self._start("kube-apiserver", {**api_server, **flags.aggregation(front_proxy)})
-        await wait_for("kube-apiserver", partial(client.find, _API_SERVICE))
-        await pulls.prefer_present_images(client)
-        self._start("kube-scheduler", flags.scheduler(self._kubeconfig))
-        self._start(
-            "kube-controller-manager",
-            flags.controller_manager(self._kubeconfig, trusted, self._signing_key),
+    async def switch_on(self) -> None:
+        pid, place = self._directory / "pid", self._place
+        self._processes.start(f"{self.name}-init", ["sh", "-c", _INIT], directory=self._directory)
+        await self._wait_for("init", pid)
+        self._pid = pid.read_text().strip()
+        pid.unlink()
+        self._prepare_mounts()
+        self._prepare_network()
+        self._start("containerd", {"config": self._directory / "containerd.toml"})
+        await self._wait_for(
+            "containerd", Path(f"/proc/{self._pid}/root{settings.CONTAINERD_SOCKET}")
         )
-        await wait_for("kube-controller-manager", partial(client.find, _DEFAULT_ACCOUNT))
-
-    async def _start_node(self, client: Client) -> None:
-        async def is_ready() -> bool:
-            conditions = (await client.get(_NODE))["status"]["conditions"]
-            return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
-
-        config = json.dumps(settings.kubelet(self._directory, self._authority))
         self._start(
             "kubelet",
             {
-                "config": self._write("kubelet.json", config),
+                "config": self._directory / "kubelet.json",
                 "kubeconfig": self._kubeconfig,
                 "root-dir": self._directory / "kubelet",
-                "node-ip": settings.NODE_ADDRESS,
+                "node-ip": place.address,
+                "node-labels": f"topology.kubernetes.io/zone={place.zone}",
             },
         )
-        self._start(
-            "coredns", {"conf": self._write("Corefile", settings.coredns(self._kubeconfig))}
-        )
-        await self._processes.wait_for("kubelet", is_ready)
         self._start("kube-proxy", settings.kube_proxy(self._kubeconfig))
 
-    async def _run_beside(self, command: tuple[str, ...]) -> int:
-        environment = os.environ | {
-            "KUBECONFIG": str(self._kubeconfig),
-            "KUBECACHEDIR": str(self._directory / "kubectl-cache"),
-            "KUDO_E2E_KUBECONFIG": str(self._kubeconfig),
-            "KUDO_E2E_IMAGE": images.CONTROLLER,
-        }
-        try:
-            process = await asyncio.create_subprocess_exec(*command, env=environment)
-        except OSError as error:
-            raise KudoError(f"Cannot run {command[0]}: {error.strerror}.") from error
-        return await process.wait()
+    async def wait_ready(self, client: Client) -> None:
+        async def check() -> bool:
+            return is_ready(await client.get(_NODE.path(name=self.name)))
 
-    async def _supervise(self) -> None:
-        while True:
-            self._processes.check()
-            await asyncio.sleep(_CHECK_SECONDS)
+        await self._processes.wait_for(f"{self.name}-kubelet", check)
+
+    async def switch_off(self) -> None:
+        """The cable goes first, or the kernel would tell peers that their connections ended."""
+        tools.run("ip", "link", "delete", self.name)
+        for program in _PROGRAMS:
+            self._processes.kill(f"{self.name}-{program}")
+        self._pid = ""
+
+    async def cut_off(self, what: str) -> None:
+        """Packets vanish, with no error to their senders."""
+        self.set_table(
+            "cut",
+            f"""
+            chain in {{
+              type filter hook prerouting priority raw
+              iifname eth0 {_CUTS[what].format("saddr")} drop
+            }}
+            chain out {{
+              type filter hook postrouting priority filter
+              oifname eth0 {_CUTS[what].format("daddr")} drop
+            }}
+            """,
+        )
+
+    async def reconnect(self) -> None:
+        self.set_table("cut", "")
+
+    def set_table(self, name: str, chains: str) -> None:
+        """Replaces one of its nftables tables in a single step. It outlasts a restart."""
+        self._tables[name] = chains
+        if self._pid:
+            rules = f"table ip {name}\ndelete table ip {name}\ntable ip {name} {{\n{chains}\n}}\n"
+            self._run("nft", "--file", self._write("rules.nft", rules))
+
+    def _prepare_mounts(self) -> None:
+        # So that neither the machine's containerd nor its kubelet can be seen or reached.
+        self._run("mount", "-t", "tmpfs", "tmpfs", "/run")
+        for private in map(Path, ("/var/lib/kubelet", "/var/lib/cni", "/var/log")):
+            own = self._directory / private.relative_to("/")
+            for folder in (private, own):
+                folder.mkdir(parents=True, exist_ok=True)
+            self._run("mount", "--bind", own, private)
+        for setting, value in settings.KERNEL.items():
+            copy = self._write(setting.replace("/", "."), f"{value}\n")
+            self._run("mount", "--bind", copy, f"/proc/sys/{setting}")
+        self._run("mount", "--make-rshared", "/")  # Volumes must propagate to containers.
+
+    def _prepare_network(self) -> None:
+        place = self._place
+        peer = f"peer name eth0 address {place.mac_address} netns {self._pid}"
+        tools.run("ip", *f"link add {self.name} master {settings.LAN} up type veth {peer}".split())
+        for name, chains in self._tables.items():
+            self.set_table(name, chains)
+        for change in (
+            "link set lo up",
+            "link set eth0 up",
+            f"address add {place.address}/24 dev eth0",
+            # Or its address would follow the pods that come and go, and the others would lose it.
+            f"link add {settings.POD_BRIDGE} address 02:00:00:00:01:01 up type bridge",
+            f"route add default via {CONTROL_PLANE}",
+            *(f"route add {n.pods} via {n.address}" for n in settings.NODES if n != place),
+        ):
+            self._run("ip", *change.split())
+        self._run("hostname", self.name)
+
+    def _inside(self) -> list[str]:
+        processes = f"--pid=/proc/{self._pid}/ns/pid_for_children"
+        return ["nsenter", f"--target={self._pid}", "--net", "--mount", "--uts", processes]
+
+    def _run(self, *command: object) -> None:
+        tools.run(*self._inside(), *command)
 
     def _start(self, program: str, options: flags.Flags) -> None:
-        environment = {"PATH": os.environ["PATH"], **flags.environment(os.environ)}
-        command = flags.command_line(Path(program), options)
-        self._processes.start(program, command, directory=self._directory, environment=environment)
+        command = [*self._inside(), *flags.command_line(Path(program), options)]
+        self._processes.start(f"{self.name}-{program}", command, environment=settings.environment())
+
+    async def _wait_for(self, program: str, file: Path) -> None:
+        exists = partial(asyncio.to_thread, file.exists)
+        await self._processes.wait_for(f"{self.name}-{program}", exists)
 
     def _write(self, name: str, text: str) -> Path:
         (self._directory / name).write_text(text)
         return self._directory / name
-
-
-async def _exists(path: Path) -> bool:
-    return path.exists()
-
-
-def _prepare_mounts(directory: Path) -> None:
-    # Empty, so that neither the machine's containerd nor its kubelet can be seen or reached.
-    for private in map(Path, ("/run", "/var/lib/kubelet", "/var/lib/cni", "/var/log")):
-        private.mkdir(exist_ok=True)
-        tools.run("mount", "-t", "tmpfs", "tmpfs", private)
-    for setting, value in settings.KERNEL.items():
-        copy = directory / setting.replace("/", ".")
-        copy.write_text(f"{value}\n")
-        tools.run("mount", "--bind", copy, f"/proc/sys/{setting}")
-    # Volumes must propagate to containers. The link to the machine's mounts is already cut.
-    tools.run("mount", "--make-rshared", "/")
-
-
-def _prepare_network() -> None:
-    socket.sethostname(settings.NODE_NAME)
-    for change in (
-        "link set lo up",
-        # Or its address would follow the pods that come and go, and the others would lose it.
-        f"link add {settings.BRIDGE} address 02:00:00:00:00:01 up type bridge",
-        f"address add {settings.NODE_ADDRESS}/24 dev {settings.BRIDGE}",
-        f"route add {settings.SERVICES} dev {settings.BRIDGE}",
-    ):
-        tools.run("ip", *change.split())

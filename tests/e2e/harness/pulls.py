@@ -1,4 +1,4 @@
-"""Keeps the node from pulling. An image with no tag is pulled every time, and there is no route."""
+"""Keeps nodes from pulling. An image with no tag is pulled every time, and there is no route."""
 
 from kudo_py.kube import Client, Kind
 

@@ -6,16 +6,16 @@ The result is what `docker save` writes. A builder would unpack the root, only t
 import hashlib
 import io
 import json
+import shutil
 import subprocess
 import tarfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tests.e2e.harness import cache, stand_ins, tools
 from tests.e2e.harness.stand_ins import Debian, StandIn
 
 _ENTRY = "stand-ins"
-_SUITE = "bookworm"
 # Half of the bytes that every run would otherwise copy: what no test reads, the servers' sample
 # data, and PostgreSQL's optional compiler.
 _UNNEEDED = (
@@ -28,26 +28,31 @@ _UNNEEDED = (
     "usr/lib/*/libLLVM*",
     "usr/lib/*/libz3*",
 )
+# Unpacking alone does not make these links into /usr.
+_MERGE_USR = "for each in bin sbin lib lib64; do [ -e $each ] || ln -sf usr/$each $each; done"
 
 NEEDED = tuple(dict.fromkeys(image.root for image in stand_ins.ALL))
 
 
 def archive(root: Debian) -> Path:
-    return cache.entry(_ENTRY, (_SUITE, _UNNEEDED, _images_on(root)))
+    return cache.entry(_ENTRY, (_UNNEEDED, _images_on(root)))
 
 
 def make_archive(root: Debian) -> None:
     def make(result: Path, workspace: Path) -> None:
-        _bootstrap(root, workspace / "root.tar")
-        _pack(_images_on(root), workspace / "root.tar", result)
+        base = workspace / "root.tar"
+        _bootstrap(root, base)
+        layers = {
+            image: [base, _conda_layer(image.conda, workspace)] if image.conda else [base]
+            for image in _images_on(root)
+        }
+        _pack(layers, result)
 
     cache.fill(archive(root), make)
 
 
 def discard_outdated() -> None:
-    for file in set(cache.directory().glob(f"{_ENTRY}-*")) - set(map(archive, NEEDED)):
-        if file.is_file():
-            file.unlink()
+    cache.discard(_ENTRY, but=map(archive, NEEDED))
 
 
 def _images_on(root: Debian) -> list[StandIn]:
@@ -60,34 +65,59 @@ def _bootstrap(root: Debian, layer: Path) -> None:
         "mmdebstrap",
         f"--variant={variant}",
         f"--include={','.join(root.packages)}",
-        f'--{last_hook}-hook=cd "$1" && rm -rf {" ".join(_UNNEEDED)}',
+        f'--{last_hook}-hook=cd "$1" && rm -rf {" ".join(_UNNEEDED)} && {_MERGE_USR}',
         *(f'--{last_hook}-hook=chroot "$1" {command}' for command in root.finish),
         f"--keyring={tools.debian()}/usr/share/keyrings/debian-archive-keyring.gpg",
-        _SUITE,
+        root.suite,
         layer,
     )
 
 
-def _pack(images: Sequence[StandIn], layer: Path, result: Path) -> None:
-    with layer.open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()
-    common = {
-        "os": "linux",
-        "architecture": subprocess.getoutput("dpkg --print-architecture"),
-        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
-        "history": [{"created_by": "mmdebstrap"}],
-    }
+def _conda_layer(package: str, workspace: Path) -> Path:
+    files, layer = workspace / package, workspace / f"{package}.tar"
+    tools.unpack_conda_forge([package], files, workspace, runs_at=stand_ins.CONDA_PREFIX)
+    for unneeded in ("include", "share/doc", "share/man"):
+        shutil.rmtree(files / unneeded, ignore_errors=True)
+    with tarfile.open(layer, "w") as packed:
+        packed.add(files, stand_ins.CONDA_PREFIX.lstrip("/"))
+    return layer
+
+
+def _pack(images: Mapping[StandIn, Sequence[Path]], result: Path) -> None:
+    digests = {layer: _digest(layer) for layer in set().union(*images.values())}
+    architecture = subprocess.getoutput("dpkg --print-architecture")
     manifest = []
     with tarfile.open(result, "w") as packed:
-        packed.add(layer, layer.name)
-        for number, image in enumerate(images):
-            # The label keeps two names of one build apart, as two images.
-            config = {"Env": [f"PATH={image.path}"], "Cmd": image.command}
-            config["Labels"] = {"stands-in-for": image.name}
-            file = f"{number}.json"
-            _add_json(packed, file, {**common, "config": config})
-            manifest.append({"Config": file, "RepoTags": [image.name], "Layers": [layer.name]})
+        for layer in digests:
+            packed.add(layer, layer.name)
+        for number, (image, layers) in enumerate(images.items()):
+            description = {
+                "os": "linux",
+                "architecture": architecture,
+                "rootfs": {"type": "layers", "diff_ids": [digests[layer] for layer in layers]},
+                "history": [{"created_by": layer.name} for layer in layers],
+                "config": _config(image),
+            }
+            file, names = f"{number}.json", [layer.name for layer in layers]
+            _add_json(packed, file, description)
+            manifest.append({"Config": file, "RepoTags": [image.name], "Layers": names})
         _add_json(packed, "manifest.json", manifest)
+
+
+def _config(image: StandIn) -> dict[str, object]:
+    return {
+        "Env": [f"PATH={image.path}", *image.environment],
+        "Entrypoint": image.entrypoint,
+        "Cmd": image.command,
+        "User": image.user,
+        "StopSignal": image.stop_signal,
+        "Labels": {"stands-in-for": image.name},  # Keeps two names of one build apart.
+    }
+
+
+def _digest(layer: Path) -> str:
+    with layer.open("rb") as content:
+        return f"sha256:{hashlib.file_digest(content, 'sha256').hexdigest()}"
 
 
 def _add_json(packed: tarfile.TarFile, name: str, value: object) -> None:

@@ -6,6 +6,8 @@ container runtime is neither replaced nor used.
 
 import asyncio
 import os
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import rattler
@@ -41,7 +43,7 @@ def fetch_debian() -> None:
 
 
 def fetch_conda_forge() -> None:
-    cache.fill(conda_forge(), lambda *places: asyncio.run(_unpack_conda_forge(*places)))
+    cache.fill(conda_forge(), partial(unpack_conda_forge, _FROM_CONDA_FORGE))
 
 
 def activate() -> None:
@@ -61,11 +63,22 @@ def _unpack_debian(result: Path, workspace: Path) -> None:
     unpack(result, workspace, "install", *only_download, *_FROM_DEBIAN)
 
 
-async def _unpack_conda_forge(result: Path, workspace: Path) -> None:
-    records = await rattler.solve(
-        ["conda-forge"],
-        _FROM_CONDA_FORGE,
-        gateway=rattler.Gateway(cache_dir=workspace / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(records, result, cache_dir=workspace / "packages", show_progress=False)
+def unpack_conda_forge(
+    packages: Sequence[str], result: Path, workspace: Path, runs_at: str | None = None
+) -> None:
+    async def install() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            packages,
+            gateway=rattler.Gateway(cache_dir=workspace / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(
+            records,
+            result,
+            cache_dir=workspace / "packages",
+            alternative_target_prefix=runs_at,
+            show_progress=False,
+        )
+
+    asyncio.run(install())
