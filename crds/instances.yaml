@@ -1776,6 +1776,9 @@ spec:
                       run again for any later spec, even one that returns to that revision.
                     items:
                       type: string
+                  onlyPreflight:
+                    type: boolean
+                    description: Whether those plans got no further than their `preflight` steps.
                   upgrading:
                     type: boolean
                     description: Whether those plans included an upgrade.

@@ -404,6 +404,10 @@ spec:
                           type: string
                           description: 'Exec: a failure counts as success if the command''s standard error
                             ends with this text.'
+                        whileTerminating:
+                          type: boolean
+                          description: 'Exec: whether the command may run in the `pod` while that is being
+                            deleted. Otherwise it waits for the pod''s replacement.'
                         until:
                           type: string
                           description: 'Exec: a Jinja expression on `result`, the command''s standard
@@ -652,6 +656,15 @@ spec:
                                 approval:
                                   type: boolean
                                   description: Whether the step waits for approval.
+                                warning:
+                                  type: string
+                                  description: What to tell the person who is asked for the `approval`.
+                                    It may contain Jinja.
+                                preflight:
+                                  type: boolean
+                                  description: Whether the step only tries a new spec out. Until another
+                                    step has had an effect, requested plans go on using the last completed
+                                    revision.
               outputs:
                 type: array
                 description: The values that an Instance publishes in `status.outputs`.

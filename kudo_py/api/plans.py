@@ -38,6 +38,11 @@ class Step(Model):
     """How many times to retry after a failure, from the task and item that failed."""
     approval: bool = False
     """Whether the step waits for approval."""
+    warning: str = ""
+    """What to tell the person who is asked for the `approval`. It may contain Jinja."""
+    preflight: bool = False
+    """Whether the step only tries a new spec out. Until another step has had an effect, requested
+    plans go on using the last completed revision."""
 
 
 class Phase(Model):

@@ -138,6 +138,8 @@ class Attempt(Model):
     unsettled: tuple[str, ...] = ()
     """The plans that worked on objects since the last completed revision. They run again for any
     later spec, even one that returns to that revision."""
+    only_preflight: bool = False
+    """Whether those plans got no further than their `preflight` steps."""
     upgrading: bool = False
     """Whether those plans included an upgrade."""
     done: tuple[str, ...] = ()

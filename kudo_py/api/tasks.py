@@ -89,6 +89,9 @@ class TaskSpec(Model):
     """Exec: whether the command may run again when its outcome is unknown."""
     tolerate: str = ""
     """Exec: a failure counts as success if the command's standard error ends with this text."""
+    while_terminating: bool = False
+    """Exec: whether the command may run in the `pod` while that is being deleted. Otherwise it
+    waits for the pod's replacement."""
     until: str = ""
     """Exec: a Jinja expression on `result`, the command's standard output. The command runs again
     until it succeeds and this is true."""

@@ -33,7 +33,9 @@ class UnwrittenStatus:
     def keyed_digest(self, digest: str) -> str:
         return keyed_digest(self.key, digest)
 
-    async def begin_changes(self, run: Run, target: DesiredState) -> None:
+    async def begin_changes(
+        self, run: Run, target: DesiredState, *, is_preflight: bool = False
+    ) -> None:
         pass
 
     async def flush(self) -> None:

@@ -32,7 +32,9 @@ HealthCheck = Callable[[Cluster, Kind, str, Observed, ParsedVersion | None], Awa
 class StatusStore(Protocol):
     """Writes the status ahead of the actions that depend on it."""
 
-    async def begin_changes(self, run: Run, target: DesiredState) -> None:
+    async def begin_changes(
+        self, run: Run, target: DesiredState, *, is_preflight: bool = False
+    ) -> None:
         """Record that the run changes objects. Call it before changing any."""
 
     async def flush(self) -> None:
@@ -143,6 +145,10 @@ class TaskContext(ApplyContext):
     render_nearby: Callable[[], Awaitable[list[Manifest]]]
     """Renders all that this step, and the steps that may run at the same time, apply."""
     on_progress: Callable[[TaskProgress], None]
+
+    async def begin_changes(self) -> None:
+        is_preflight = self.step.declared.preflight
+        await self.store.begin_changes(self.run, self.target, is_preflight=is_preflight)
 
     def advance(self, **changes: object) -> None:
         """Change these fields of the task's progress, in the status too."""

@@ -52,8 +52,10 @@ class InstanceStatusStore:
     def keyed_digest(self, digest: str) -> str:
         return keyed_digest(self.values.value_store.key, digest)
 
-    async def begin_changes(self, run: Run, target: DesiredState) -> None:
-        self.state.update(transitions.begin_changes, run.uid, target)
+    async def begin_changes(
+        self, run: Run, target: DesiredState, *, is_preflight: bool = False
+    ) -> None:
+        self.state.update(transitions.begin_changes, run.uid, target, is_preflight=is_preflight)
         must_record = transitions.must_record_first(self.state.status, run, self.writer.stored)
         if must_record or await self._finalizer_is_wrong():
             await self.save()

@@ -31,7 +31,6 @@ log = logging.getLogger(__name__)
 
 SKIPPED = Done("Skipped: its `when` is false.")
 HELD_BACK = Waiting("")
-AWAITS_APPROVAL = Waiting("It waits for approval. Give it with `kudo plan approve`.")
 
 
 class IterationDriver:
@@ -114,8 +113,7 @@ class IterationDriver:
             label = wanted.origin.previous
         # A retry inherits begun iterations, but no approval. A running command is awaited.
         if not (step.is_approved() or has_command):
-            step.status = step.status.replace(awaits_approval=True)
-            return AWAITS_APPROVAL
+            return await step.ask_for_approval()
         timeout = step.status.timeout or await step_settings.step_timeout(
             step.rendering.at(step.position)
         )

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from kudo_py.controller.runs.iteration_driver import (
-    AWAITS_APPROVAL,
     HELD_BACK,
     SKIPPED,
     IterationDriver,
@@ -36,8 +35,7 @@ async def begin(step: RunningStep) -> Outcome | None:
         return SKIPPED
     need = await step_settings.need(whole)
     if not step.is_approved():
-        step.status = step.status.replace(awaits_approval=True)
-        return AWAITS_APPROVAL
+        return await step.ask_for_approval()
     names = await _output_names(step, [at for at, each in wanted.items() if each])
     cleared = item_outputs.published(step.ctx.state.status, step.status, sorted(names))
     if isinstance(cleared, Failed):

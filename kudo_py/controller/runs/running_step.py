@@ -5,10 +5,12 @@ from kudo_py.api.runs import Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import times
+from kudo_py.engine.base.outcome import Waiting
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.runs.step_progress import quorum
 from kudo_py.engine.scheduling import run_controls
+from kudo_py.tasks.rendering import step_settings
 from kudo_py.tasks.rendering.plans import PlanRendering
 
 
@@ -60,4 +62,11 @@ class RunningStep:
         ctx = self.ctx
         return not self.declared.approval or self.declared.name in run_controls.approved_steps(
             ctx.state.instance, self.run, ctx.plan_runs
+        )
+
+    async def ask_for_approval(self) -> Waiting:
+        warning = await step_settings.warning(self.rendering.at(self.position))
+        self.status = self.status.replace(awaits_approval=True)
+        return Waiting(
+            f"It waits for approval. Give it with `kudo plan approve`. {warning}".strip()
         )

@@ -56,7 +56,9 @@ def with_every_plan(status: InstanceStatus, parsed_version: ParsedVersion) -> In
     return status.replace(plan_status=never | ran)
 
 
-def begin_changes(status: InstanceStatus, uid: str, target: DesiredState) -> InstanceStatus:
+def begin_changes(
+    status: InstanceStatus, uid: str, target: DesiredState, *, is_preflight: bool = False
+) -> InstanceStatus:
     """Record that the run is about to change objects.
 
     If the spec changes before this plan completes, the plan then runs again for the new spec, even
@@ -69,6 +71,7 @@ def begin_changes(status: InstanceStatus, uid: str, target: DesiredState) -> Ins
         return status
     attempt = attempt.replace(
         unsettled=tuple(dict.fromkeys((*attempt.unsettled, run.plan))),
+        only_preflight=is_preflight and (attempt.only_preflight or not attempt.unsettled),
         upgrading=attempt.upgrading or run.cause is Cause.UPGRADE,
     )
     status = revision_history.with_objects_changed(rotation.with_secrets_in_use(status, target))

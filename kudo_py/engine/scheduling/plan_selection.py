@@ -63,6 +63,7 @@ def attempt_for(status: InstanceStatus, target: DesiredState) -> Attempt | None:
         cause=cause,
         remaining=tuple(plans),
         unsettled=unsettled,
+        only_preflight=bool(earlier and earlier.only_preflight),
         upgrading=upgrading,
     )
 

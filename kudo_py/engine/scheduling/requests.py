@@ -52,7 +52,8 @@ def desired_state_for_request(
     # A shared run cannot undo a part of the change, and should not depend on a spec that may fail.
     declared = installed.parsed_version.plans.get(plan)
     is_shared = declared is not None and declared.concurrency == "shared"
-    return desired if origins.is_half_changed(status) and not is_shared else installed
+    is_in_use = origins.is_half_changed(status) and not status.attempted.only_preflight
+    return desired if is_in_use and not is_shared else installed
 
 
 def why_not_resumable(status: InstanceStatus, run: Run, plan: str, target: DesiredState) -> str:

@@ -120,6 +120,7 @@ def _step_fields(step: Step, path: Path) -> Iterator[Inline]:
     for field, written in (("timeout", step.timeout), ("itemTimeout", step.item_timeout)):
         if durations.has_jinja(written):
             yield Inline((*path, field), written)
+    yield from starmap(Inline, texts_in(step.warning, (*path, "warning")))
     yield from starmap(Inline, texts_in(step.args, (*path, "with")))
 
 

@@ -247,6 +247,9 @@ def _remediation_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fa
     for step in repeats(step.name for _, _, step in steps_of(plan) if step.approval):
         message = f'Two steps "{step}" of plan "{name}" ask for approval. Rename one.'
         yield Fault(("plans", name), message)
+    for step in (step.name for _, _, step in steps_of(plan) if step.warning and not step.approval):
+        message = f'Step "{step}" of plan "{name}" has a `warning`, which only an `approval` shows.'
+        yield Fault(("plans", name), message)
 
 
 def _input_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:

@@ -1,4 +1,4 @@
-"""Evaluates the settings that may be Jinja: durations, and a step's `need`."""
+"""Evaluates the settings that may be Jinja: durations, and a step's `need` and `warning`."""
 
 from typing import Any
 
@@ -56,10 +56,17 @@ async def need(step: StepRendering) -> int:
     return count
 
 
+async def warning(step: StepRendering) -> str:
+    """Return what a step tells the person who is to approve it, on one line."""
+    written = step.declared.warning
+    return " ".join(str((written and await step.setting("warning", written)) or "").split())
+
+
 async def check(step: StepRendering, iteration: StepRendering) -> None:
     """Raise the `RenderError` that a run would meet in the settings of a step, with one item."""
     await item_timeout(iteration)
     await step_timeout(step)
+    await warning(step)
     if step.declared.need is not None:
         await need(step)
 

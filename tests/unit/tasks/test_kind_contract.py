@@ -291,7 +291,7 @@ def test_a_new_kinds_fields_are_rendered_and_their_secrets_masked(runner, render
 def test_effects_are_recorded_before_a_kind_runs(runner, renderer, new_kind, has_effects):
     calls = []
 
-    async def begin_changes(run, target):
+    async def begin_changes(run, target, is_preflight):
         calls.append("begin_changes")
 
     async def run(task, ctx):

@@ -51,11 +51,13 @@ def first_ready(
     return target_in_pod(pod, pod["metadata"]["name"], container)
 
 
-def target_in_pod(pod: Json | None, name: str, container: str) -> ExecTarget | Waiting | Failed:
+def target_in_pod(
+    pod: Json | None, name: str, container: str, *, while_terminating: bool = False
+) -> ExecTarget | Waiting | Failed:
     """Choose the container in a pod. The pod need not be ready: the command may make it so."""
     if pod is None:
         return Waiting(f"Pod {name}: it does not exist", stuck=True)
-    if "deletionTimestamp" in pod["metadata"]:
+    if "deletionTimestamp" in pod["metadata"] and not while_terminating:
         return Waiting(f"Pod {name}: it is being deleted", stuck=True)
     spec, status = pod["spec"], pod.get("status", {})
     names = [each["name"] for each in (*spec["containers"], *spec.get("initContainers", ()))]

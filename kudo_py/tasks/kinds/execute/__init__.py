@@ -74,6 +74,7 @@ KIND = TaskKind(
         "type": FieldType.PLAIN,
         "idempotent": FieldType.PLAIN,
         "tolerate": FieldType.PLAIN,
+        "whileTerminating": FieldType.PLAIN,
         "until": FieldType.EXPRESSION,
         "every": FieldType.JINJA,
     },

@@ -38,6 +38,8 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
     spec = task.spec
     if bool(spec.pod) == (spec.selector is not None):
         yield "needs either `pod`, a pod's name, or `selector`, a map of labels."
+    elif spec.while_terminating and not spec.pod:
+        yield "has `whileTerminating`, and a `selector` finds only ready pods. Name the `pod`."
     if not spec.command:
         yield "has no `command`. List the program and its arguments."
     yield from object_fields.label_key_problems(spec.selector)

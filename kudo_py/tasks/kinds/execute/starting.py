@@ -27,7 +27,7 @@ async def start(task: Task, ctx: TaskContext, poll: Poll | None = None) -> Outco
     rendered = await fields.render(task, ctx.step)
     if problem := fields.problem_with(rendered):
         return Failed(CANNOT_RUN, f'Task "{task.name}": {problem}', final=True)
-    if not isinstance(venue := await _find_container(rendered, ctx), ExecTarget):
+    if not isinstance(venue := await _find_container(task, rendered, ctx), ExecTarget):
         return venue if may_wait_for_pod(ctx) else Failed(CANNOT_RUN, venue.message)
     if _has_no_turn(ctx) or ctx.is_too_late():  # Others have gone on meanwhile.
         return _HELD_BACK
@@ -74,11 +74,17 @@ def _has_no_turn(ctx: TaskContext) -> bool:
 
 
 async def _find_container(
-    rendered: RenderedSpec, ctx: TaskContext
+    task: Task, rendered: RenderedSpec, ctx: TaskContext
 ) -> ExecTarget | Waiting | Failed:
     if rendered.selector is None:
-        in_pod = partial(commands.target_in_pod, name=rendered.pod, container=rendered.container)
-        return await ctx.cluster.wait_for(POD, rendered.pod, ("Exec", rendered.container), in_pod)
+        in_pod = partial(
+            commands.target_in_pod,
+            name=rendered.pod,
+            container=rendered.container,
+            while_terminating=task.spec.while_terminating,
+        )
+        what = "Exec", rendered.container, task.spec.while_terminating
+        return await ctx.cluster.wait_for(POD, rendered.pod, what, in_pod)
     selector = commands.selector_of(rendered.selector, ctx.state.metadata.name)
     return await ctx.cluster.wait_for(
         POD,

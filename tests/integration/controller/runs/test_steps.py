@@ -176,6 +176,28 @@ def test_a_lifecycle_run_is_approved_and_cancelled_by_annotation(cluster, space,
     assert space.get("Instance")["metadata"]["generation"] == 1
 
 
+def test_an_approval_shows_its_warning(space):
+    deploy(space, step("extra", approval=True, warning="It drops {{ params.names | last }}."))
+    space.wait_message("Give it with `kudo plan approve`. It drops c.")
+
+
+@pytest.mark.parametrize(("preflight", "used"), [(True, "a"), (False, "refused")])
+def test_a_requested_plan_does_not_use_a_spec_that_a_preflight_refused(space, preflight, used):
+    templates = {
+        "try": workload("Job", "try", FAIL, spec="backoffLimit: 0"),
+        "map": config_map("map-{{ params.names[0] }}"),
+    }
+    trial = step("try", when="'refused' in params.names", preflight=preflight)
+    plans = {"deploy": plan(trial, "done"), "restore": plan("map")}
+    space.apply(operator_version(templates, plans, PARAMETERS), instance())
+    space.wait_ready()
+    space.apply(instance(names=["refused"]))
+    space.wait_stalled()
+    space.apply(plan_run("restore"))
+    space.wait_plan_run()
+    assert space.names("ConfigMap") == {f"map-{used}"}
+
+
 def test_sequential_tasks_wait_for_each_other(cluster, space):
     deploy(space, step(["each", "map"], forEach=["a", "b"], sequential=True))
     space.steer("job-a", READY)
