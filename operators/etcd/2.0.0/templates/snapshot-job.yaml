@@ -1,0 +1,1 @@
+{{ kudo.job(pod.spec({"command": args.command}, [pod.snapshots])) }}

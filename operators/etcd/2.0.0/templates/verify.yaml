@@ -1,0 +1,1 @@
+{{ kudo.job(pod.scratch_server(args.snapshot, "exit"), name=cluster.base ~ "-" ~ args.job) }}
