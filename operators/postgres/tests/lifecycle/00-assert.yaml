@@ -16,4 +16,4 @@ metadata:
   name: db-rw
 spec:
   selector:
-    role: primary
+    member: "0"

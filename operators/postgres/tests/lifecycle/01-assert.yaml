@@ -1,11 +1,10 @@
-# The data stays, and no other member is touched.
+# The data stays, and the primary is not replaced.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   name: data-db-2-0
 ---
-apiVersion: apps/v1
-kind: StatefulSet
-metadata:
-  name: db-0
-  generation: 1
+apiVersion: sandbox.kudo.dev/v1
+kind: CommandAssert
+ran:
+  - {command: standby.signal, times: 0}

@@ -3,4 +3,10 @@ kind: CommandScript
 metadata:
   name: members
 rules:
-  - {pod: db-0-0, stdin: AS last_write, stdout: 1}
+  - {command: caught-up.sh, stdout: 1}
+---
+apiVersion: kudo.dev/v1beta1
+kind: PlanRun
+metadata:
+  name: succeeds
+spec: {instance: db, plan: switchover, inputs: {to: 1}}

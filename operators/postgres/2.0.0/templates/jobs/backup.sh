@@ -1,0 +1,26 @@
+{{ kudo.backup_functions() }}
+printenv PG_SERVICE > "$PGSERVICEFILE"
+export PGSERVICE=member PGDATABASE=postgres
+
+# Files go by a database's number, so that its name never passes through the shell.
+dump() {
+  mkdir "$1"
+  cd "$1"
+  pg_dumpall --roles-only --file=roles.sql
+  databases=$(sql -c "
+    SELECT oid FROM pg_database WHERE datallowconn AND datname <> 'template1' AND datname !~ '^kudo (new|old) '")
+  for number in $databases; do
+    sql -c "SELECT datname FROM pg_database WHERE oid = $number" > "$number.name"
+    PGDATABASE=$(cat "$number.name") pg_dump --format=custom --file="$number.dump"
+    # pg_dump gives these options to a superuser alone.
+    PGDATABASE=$(cat "$number.name") PGOPTIONS="-c search_path=pg_catalog" sql > "$number.sql" <<'END'
+SELECT format('ALTER USER MAPPING FOR %I SERVER %I OPTIONS (%I %L);', usename, srvname, option_name, option_value)
+FROM pg_user_mappings JOIN pg_user_mapping own ON own.oid = umid, pg_options_to_table(own.umoptions);
+END
+  done
+  sha256sum -- * > .sums
+}
+
+cd /backups
+lock_backups
+save_backup "$NAME" "$KEEP" dump
