@@ -26,7 +26,7 @@ spec:
             - -ec
             - |
               wget -qO /backups/{{ run }}.html "http://guest:$PASSWORD@{{ name }}:8080/"
-              wc -c /backups/*
+              wc -c /backups/*.html
           env:
             - name: PASSWORD
               valueFrom:
