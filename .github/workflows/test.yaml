@@ -39,15 +39,17 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          fetch-depth: 0 # The tests of an upgrade install an earlier commit's packages.
           persist-credentials: false
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.13"
       - name: Remove the runner's Helm, so that the tests fetch the project's version
         run: sudo rm -f "$(command -v helm)"
-      - name: Start a cluster that has the images
+      - name: Start a cluster of three workers that has the images
         run: |
-          kind create cluster --name kudo-e2e --kubeconfig "$RUNNER_TEMP/kubeconfig" --wait 5m
+          kind create cluster --name kudo-e2e --config tests/e2e/kind.yaml \
+            --kubeconfig "$RUNNER_TEMP/kubeconfig" --wait 5m
           docker build --tag kudo-py:e2e .
           docker build --tag greeter-bundle:1.0.0 tests/e2e/packages/greeter
           kind load docker-image --name kudo-e2e kudo-py:e2e greeter-bundle:1.0.0

@@ -64,6 +64,7 @@ def _bootstrap(root: Debian, layer: Path) -> None:
     tools.run(
         "mmdebstrap",
         f"--variant={variant}",
+        "--skip=cleanup/run",  # The servers keep their sockets there.
         f"--include={','.join(root.packages)}",
         f'--{last_hook}-hook=cd "$1" && rm -rf {" ".join(_UNNEEDED)} && {_MERGE_USR}',
         *(f'--{last_hook}-hook=chroot "$1" {command}' for command in root.finish),

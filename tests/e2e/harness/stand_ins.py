@@ -43,6 +43,7 @@ OPENSSL = StandIn("python:3.11-slim", BASE.root)
 
 _BUSYBOX = Debian(("busybox-static",), bare=True, finish=("/bin/busybox --install -s /bin",))
 BUSYBOX = StandIn("docker.io/library/busybox:1.37", _BUSYBOX, ("sh",))
+STATIC_BUSYBOX = replace(BUSYBOX, name="docker.io/library/busybox:1.37-musl")
 PIPE_READER = replace(BUSYBOX, name="busybox:latest")
 ALPINE = replace(BUSYBOX, name="alpine:latest")
 PAUSE = StandIn("pause:stand-in", _BUSYBOX, ("sleep", "inf"))
@@ -54,7 +55,7 @@ _POSTGRES = Debian(
     finish=(
         *_as_999("postgres"),
         "localedef -i en_US -c -f UTF-8 en_US.UTF-8",
-        "install -d -o postgres -g postgres -m 3777 /var/run/postgresql",
+        "install -d -o postgres -g postgres -m 3777 /run/postgresql",
     ),
 )
 POSTGRES = StandIn(
@@ -89,7 +90,7 @@ _MARIADB = Debian(
     finish=(
         *_as_999("mysql"),
         r"sed -Ei 's/^(bind-address|log|user\s)/#&/' /etc/mysql/mariadb.conf.d/50-server.cnf",
-        "install -d -o mysql -g mysql -m 1777 /run/mysqld",
+        "install -d -o mysql -g mysql -m 0777 /run/mysqld",
     ),
 )
 MARIADB = StandIn("docker.io/library/mariadb:11.8.9", _MARIADB, environment=("LANG=C.UTF-8",))

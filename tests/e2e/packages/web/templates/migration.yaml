@@ -9,7 +9,7 @@ spec:
     spec:
       restartPolicy: Never
       terminationGracePeriodSeconds: 1
-      securityContext: {runAsUser: 1000}
+      securityContext: {runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: migration
           image: busybox:1.37

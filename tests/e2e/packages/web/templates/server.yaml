@@ -18,7 +18,7 @@ spec:
       labels: {server: "{{ name }}"}
     spec:
       terminationGracePeriodSeconds: 1
-      securityContext: {runAsUser: 1000}
+      securityContext: {runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: server
           image: busybox:1.37
