@@ -30,8 +30,8 @@ from tests.support.samples import package
 
 _MAIN_FILES = ("operator.yaml", "params.yaml")
 _SAMPLE = {name: content.encode() for name, content in package.FILES.items()}
-_SMALL = [_SAMPLE, *map(files_in, found("tests/e2e/packages/web", "operators/valkey/1.1.0"))]
-_LARGE = [files_in(each) for each in found("operators/*/1.0.0")]
+_SMALL = [_SAMPLE, *map(files_in, found("tests/e2e/packages/web", "operators/valkey/2.0.0"))]
+_LARGE = [files_in(each) for each in found("operators/*/2.0.0")]
 _CHARTS = [files_in(each) for each in found("tests/charts/*", "examples/helm/*/chart")]
 _BUNDLE = (REPOSITORY / "tests/e2e/packages/greeter/bundle.json").read_bytes()
 

@@ -10,18 +10,19 @@ from kudo_py.cli.output.text import say
 from kudo_py.packages.sources.bundled import bundled_folder
 from kudo_py.sandbox import Sandbox
 
+_IMAGE = "docker.io/valkey/valkey"
 _SCRIPT = (
     (
         "Install Valkey. Phases run in order, and each waits until its objects are healthy.",
-        "install ./valkey/1.0.0 --instance cache -p password=demo --wait",
+        f"install ./valkey/2.0.0 --instance cache -p password=demo -p image={_IMAGE}:8.0.2 --wait",
     ),
     (
         "Add replicas. That parameter triggers a plan of its own, which leaves the primary alone.",
         "update --instance cache -p replicas=3 --wait",
     ),
     (
-        "Upgrade. The new version's plan saves a snapshot, then moves the replicas first.",
-        "upgrade ./valkey/1.1.1 --instance cache --wait",
+        "Upgrade Valkey. The plan for a new image saves a snapshot, then moves the replicas first.",
+        f"update --instance cache -p image={_IMAGE}:8.1.1 --wait",
     ),
     ("The Instance remembers what ran.", "plan history --instance cache"),
 )

@@ -7,3 +7,5 @@ status:
   planStatus:
     upgrade:
       status: COMPLETE
+  # The last run, so the upgrade came before it.
+  run: {plan: deploy, status: COMPLETE}

@@ -2,17 +2,19 @@
 
 import json
 import re
-import shutil
 import socket
+
+import pytest
 
 from kudo_py import kyaml
 from kudo_py.sandbox import ControlPlane
+from tests.support import earlier_release
 from tests.support.manifests import resource
 from tests.support.paths import REPOSITORY
 from tests.support.samples.package import with_parameter
 
 VERSION = "web-1.10-1.0.0"
-VALKEY = REPOSITORY / "operators/valkey"
+VALKEY = REPOSITORY / "operators/valkey/2.0.0"
 
 
 def test_what_a_dry_run_prints_installs_with_kubectl(kudo, space, package):
@@ -181,7 +183,7 @@ def test_rights_to_our_kinds_in_one_namespace_are_enough(kudo, space, cluster, p
 
 
 def test_the_example_toggles_its_exporter_and_keeps_its_data(kudo, space):
-    kudo("install --instance db --wait -p password=no -p metrics=true", VALKEY / "1.1.1")
+    kudo("install --instance db --wait -p password=no -p metrics=true", VALKEY)
     assert space.names("Deployment") == {"db-exporter"}
     kudo("update --instance db --wait -p metrics=false")
     assert not space.names("Deployment")
@@ -191,9 +193,10 @@ def test_the_example_toggles_its_exporter_and_keeps_its_data(kudo, space):
 
 
 def test_upgrading_the_example_takes_its_password_out_of_status(kudo, space, tmp_path):
-    declared = shutil.copytree(VALKEY / "1.1.0", tmp_path / "released") / "params.yaml"
-    declared.write_text(declared.read_text().replace("    secret: true\n", ""))
-    kudo("install --instance db --wait -p password=swordfish", declared.parent)
+    released = "operators/valkey/1.1.0"
+    if not earlier_release.unpack(tmp_path, [released]):
+        pytest.skip(f"This clone lacks the commit {earlier_release.COMMIT}")
+    kudo("install --instance db --wait -p password=swordfish", tmp_path / released)
     assert "swordfish" in str(space.get("Instance", "db")["status"])
     kudo("upgrade valkey --instance db --wait")
     assert "swordfish" not in str(space.get("Instance", "db")["status"])

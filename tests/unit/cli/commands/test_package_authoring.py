@@ -193,5 +193,5 @@ def test_plans_and_tasks_are_listed(package, started):
 
 def test_a_package_is_listed_by_name_and_version(package):
     assert "snapshot" in package("list tasks valkey").out
-    older = package("list tasks valkey --operator-version 1.0.0").out
-    assert "primary" in older and "snapshot" not in older
+    assert "snapshot" in package("list tasks valkey --operator-version 2.0.0").out
+    assert "Choose from: valkey 2.0.0" in package("list tasks valkey --operator-version 1.0.0").err

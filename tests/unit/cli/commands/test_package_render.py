@@ -6,7 +6,7 @@ from kudo_py import kyaml
 from tests.support.paths import REPOSITORY
 from tests.support.samples.package import FILES, with_parameter, write_package
 
-VALKEY = REPOSITORY / "operators/valkey"
+VALKEY = REPOSITORY / "operators/valkey/2.0.0"
 
 
 @pytest.fixture
@@ -120,19 +120,10 @@ def test_syntax_errors_are_found_in_templates_that_the_plan_does_not_use(refusal
     assert f"{tmp_path}/templates/b.yaml:1: " in message
 
 
-@pytest.mark.parametrize(
-    ("version", "plan", "count"),
-    [
-        ("1.0.0", "deploy", 8),
-        ("1.0.0", "scale", 2),
-        ("1.1.0", "deploy", 8),
-        ("1.1.0", "upgrade", 10),
-        ("1.1.1", "upgrade", 10),
-    ],
-)
-def test_the_example_renders_valid_names_for_the_longest_instance(render, version, plan, count):
+@pytest.mark.parametrize(("plan", "count"), [("deploy", 7), ("scale", 1), ("upgrade", 9)])
+def test_the_example_renders_valid_names_for_the_longest_instance(render, plan, count):
     values = "-p", "password=it's: #1", "-p", "metrics=true"
-    objects = render(VALKEY / version, "--instance", "x" * 63, "--plan", plan, *values)
+    objects = render(VALKEY, "--instance", "x" * 63, "--plan", plan, *values)
 
     assert len({(each["kind"], each["metadata"]["name"]) for each in objects}) == count
     for each in objects:

@@ -28,11 +28,14 @@ def test_each_comes_once_and_first_and_tasks_name_what_was_found(kudo, tmp_path)
 
 
 def test_two_versions_of_a_name_share_an_operator(kudo, tmp_path):
-    specs = {"package": "valkey"}, {"package": "valkey", "operatorVersion": "1.0.0"}
+    newer = write_package(tmp_path / "newer") / "operator.yaml"
+    newer.write_text(newer.read_text().replace("1.0.0", "1.1.0"))
+    write_package(tmp_path / "older")
+    specs = {"package": "../older"}, {"package": "../newer"}
     result = kudo(
         "install", write_needing(tmp_path / "top", *specs), "--dry-run", "--skip-instance"
     )
-    kinds = [line.split()[0] for line in result.out.splitlines() if "valkey" in line]
+    kinds = [line.split()[0] for line in result.out.splitlines() if "web" in line]
     assert kinds == ["operator", "operatorversion", "operatorversion"]
 
 

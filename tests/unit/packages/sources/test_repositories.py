@@ -47,9 +47,9 @@ def cells(result):
 
 def test_with_no_repository_names_are_those_of_bundled_operators(kudo, tmp_path, monkeypatch):
     assert cells(kudo("repo", "list")) == [["NAME", "URL"]]
-    assert found(kudo, "valkey").endswith("-1.1.2")
-    assert found(kudo, "valkey", "--operator-version", "1.0.0").endswith("-1.0.0")
-    assert cells(kudo("search", "alk"))[1][:2] == ["valkey", "1.1.2"]
+    assert found(kudo, "valkey").endswith("-2.0.0")
+    assert found(kudo, "valkey", "--operator-version", "2.0.0").endswith("-2.0.0")
+    assert cells(kudo("search", "alk"))[1][:2] == ["valkey", "2.0.0"]
     assert "kudo repo add" in error(kudo, "install", "kafka")
     monkeypatch.chdir(write_package(tmp_path / "web").parent)
     assert "write ./web" in error(kudo, "install", "web")

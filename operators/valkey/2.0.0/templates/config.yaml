@@ -9,3 +9,7 @@ data:
     appendonly yes
     maxmemory {{ (params.memory | from_quantity) // 2 }}
     maxmemory-policy {{ params.evictionPolicy }}
+{% for script in ["serve.sh", "start.sh", "problem.sh", "followers.sh", "position.sh", "copy.sh"] %}
+  {% set text %}{% include "scripts/" ~ script %}{% endset %}
+  {{ script }}: {{ text | string }}
+{% endfor %}

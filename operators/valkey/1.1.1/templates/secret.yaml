@@ -1,6 +1,0 @@
-apiVersion: v1
-kind: Secret
-metadata:
-  name: {{ name }}
-stringData:
-  password: {{ params.password }}

@@ -1,0 +1,36 @@
+{% set snapshots = (name ~ "-snapshots") | short_name %}
+{% set time = run_id | ulid_time | regex_replace("[-:Z]", "") | replace("T", "-") %}
+# A claim is kept when its Instance is deleted.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: {{ snapshots }}
+spec: {{ kudo.claim_spec(params.storage, params.storageClass) }}
+---
+{% call kudo.job(name=(name ~ "-snapshot") | short_name) %}
+{{ common.pod() }}
+containers:
+  - name: snapshot
+    # The new image, so that one which cannot run or cannot read the data never reaches a server.
+    image: {{ params.image }}
+    env: {{ common.env }}
+    workingDir: /snapshots
+    # Values go in as arguments, where the shell cannot take them for code.
+    command:
+      - sh
+      - -ec
+      - |
+        {{ kudo.backup_functions() }}
+        dump() { valkey-cli -h "$1" --rdb "$2"; valkey-check-rdb "$2"; }
+        valkey-server --version
+        lock_backups
+        save_backup "$1" "$2" dump "$3"
+      - sh
+      - auto-{{ time }}.rdb
+      - "{{ params.keepSnapshots }}"
+      - {{ common.primary }}
+    volumeMounts:
+      - {name: snapshots, mountPath: /snapshots}
+volumes:
+  - {name: snapshots, persistentVolumeClaim: {claimName: "{{ snapshots }}"}}
+{% endcall %}
