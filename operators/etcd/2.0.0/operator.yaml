@@ -45,11 +45,7 @@ outputs:
   - {name: leader, description: "The leader's pod, a few seconds after an election.", default: ""}
   - {name: lastSnapshot, description: When the last good snapshot was taken., keep: true}
   - {name: lastSnapshotName, description: Its name., keep: true}
-  # What the plans note for themselves.
-  - {name: user, default: 1000}
-  - {name: pods, default: []}
-  - {name: reports, default: {}}
-  - {name: snapshotReports, default: {}}
+  - {name: user, description: "The pods' user, unless runAsUser is set.", default: 1000}
   - {name: seed, description: The member on which a new cluster starts., default: 0, keep: true}
   - {name: seedRun, description: "The run that starts it, until the outcome is settled.", default: "", keep: true}
 
@@ -64,13 +60,13 @@ probes:
 checks:
   - name: quorum
     ok: live.answering
-    message: "{{ reports.quorum_lost(live.all) }}"
+    message: "{{ reports.quorum_lost }} When this began: {{ reports.summary(live.all) }}."
   - name: one-cluster
     ok: live.is_one_cluster
     message: The members belong to different clusters. Compare `etcdctl endpoint status -w json` in their pods.
   - name: members
     ok: not checks.quorum or not (cluster.missing or live.silent)
-    message: "Not every member follows the leader ({{ reports.summary(live.all) }})."
+    message: "Not every member follows the leader. When this began: {{ reports.summary(live.all) }}."
   - name: quota
     ok: not live.having("NOSPACE")
     message: The quota is full, so etcd takes no writes. Raise flags.quota-backend-bytes, or compact and run the plan defragment.
@@ -105,6 +101,9 @@ triggers:
     limit: 100
 
 tasks:
+  # For a step that only waits for approval, or whose `when` is a guard.
+  - {name: pass, kind: Dummy, spec: {done: true}}
+
   # ---- Objects
   - name: find-user
     kind: Get
@@ -141,7 +140,6 @@ tasks:
           : pod.status.conditions.exists(c, c.type == "Ready" && c.status == "True") ? "ready"
           : pod.status.conditions.exists(c, c.type == "ContainersReady" && c.status == "True") ? "leaving"
           : "unready"})
-      default: []
       output: pods
   - name: report
     kind: Exec
@@ -157,7 +155,6 @@ tasks:
     spec:
       <<: &on-member {pod: "{{ cluster.pod(item) }}", until: "true", every: 1s}
       command: [/scripts/members]
-  - {name: refuse, kind: Set, spec: {output: refusal, value: "{{ fail(args.because) }}"}}
 
   # ---- Changing the membership
   - name: add
@@ -202,7 +199,6 @@ tasks:
   - {name: delete-source, kind: Delete, spec: {resources: [source.yaml], forceAfter: 10s}}
 
   # ---- Starting a cluster from one member, the seed
-  - {name: approve, kind: Dummy, spec: {done: true}}
   - {name: choose-seed, kind: Set, spec: {output: seed, value: "{{ args.member }}"}}
   - {name: begin, kind: Set, spec: {output: seedRun, value: "{{ run_id }}"}}
   - {name: end, kind: Set, spec: {output: seedRun, value: ""}}
@@ -229,9 +225,10 @@ plans:
           - {name: certificates, tasks: [server-certificate, client-certificate], when: not params.tlsSecret, preflight: true, timeout: 1m}
           - {name: preflight, tasks: [preflight], preflight: true, timeout: 5m}
           - name: same-cluster
-            tasks: [refuse]
-            when: previous is none and not first_install and (cluster.surplus or cluster.plain_peers and params.access == "strict")
-            with: {because: "Install with the size and access that the volumes had, and change them afterwards."}
+            tasks: [pass]
+            when: >-
+              previous is not none or first_install or not (cluster.surplus or cluster.plain_peers and params.access == "strict")
+              or fail("Install with the size and access that the volumes had, and change them afterwards.")
           - {name: shared, sequential: true, tasks: [set-access, policies, service, find-pods], timeout: 1m}
       - name: start
         strategy: parallel
@@ -283,9 +280,8 @@ plans:
         steps:
           - &require-quorum
             name: require-quorum
-            tasks: [refuse]
-            when: not survey.has_quorum()
-            with: {because: "{{ reports.quorum_lost(survey.all()) }}"}
+            tasks: [pass]
+            when: survey.has_quorum() or fail(reports.quorum_lost ~ " (" ~ reports.summary(survey.all()) ~ ")")
           - {name: remove, sequential: true, tasks: [remove, list], forEach: cluster.surplus, timeout: 5m}
           - {name: create, sequential: true, tasks: [wipe, member], forEach: cluster.missing, timeout: 10m}
           - {<<: *join, forEach: cluster.missing}
@@ -314,9 +310,10 @@ plans:
         steps:
           - {name: pods, tasks: [find-pods], timeout: 1m}
           - name: require-quorum
-            tasks: [refuse]
-            when: survey.pods_that_are(["ready"]) | length < cluster.majority
-            with: {because: "The quorum is lost. Bring members back, or uninstall and install this version, which can rebuild."}
+            tasks: [pass]
+            when: >-
+              survey.pods_that_are(["ready"]) | length >= cluster.majority
+              or fail("The quorum is lost. Bring members back, or uninstall and install this version, which can rebuild.")
       - *prepare
       - *revive
       - *wait
@@ -380,7 +377,7 @@ plans:
         steps:
           # It comes first, so that other plans can run while it waits.
           - name: stop
-            tasks: [approve]
+            tasks: [pass]
             approval: true
             warning: >-
               Every write since the snapshot {{ inputs.snapshot }} is lost, and so is the volume of any member
@@ -416,7 +413,7 @@ plans:
       - name: approve
         steps:
           - name: approve
-            tasks: [approve]
+            tasks: [pass]
             approval: true
             warning: >-
               Acknowledged writes that had not reached the survivor are lost, and the volumes of the members
@@ -425,9 +422,9 @@ plans:
       - name: stage
         steps:
           - name: require-no-quorum
-            tasks: [refuse]
-            when: survey.has_quorum()
-            with: {because: "The cluster has a quorum, so it needs no rebuild. The plan recovery replaces a member."}
+            tasks: [pass]
+            when: not survey.has_quorum() or fail("There is a quorum, so it needs no rebuild. The plan recovery replaces a member.")
+          - {name: require-data, tasks: [pass], when: "inputs.member is not none or reports.freshest(survey.all()) is not none or fail(reports.no_data)"}
           - {<<: *choose-seed, with: {member: "{{ reports.freshest(survey.all()) if inputs.member is none else inputs.member }}"}}
           - {name: stage, tasks: [stage], with: {source: self}, retries: 2, timeout: *snapshot-timeout}
       - *switch
@@ -437,7 +434,7 @@ plans:
     finally: settle
     phases:
       - name: approve
-        steps: [{name: approve, tasks: [approve], approval: true, warning: "Every key is lost, and the revision starts again at 1."}]
+        steps: [{name: approve, tasks: [pass], approval: true, warning: "Every key is lost, and the revision starts again at 1."}]
       - *survey
       - name: stage
         steps: [*choose-seed, *make-room, {name: stage, tasks: [stage], with: {source: nothing}, timeout: 10m}]
@@ -456,6 +453,7 @@ plans:
       - name: snapshot
         steps:
           - {name: reports, tasks: [report-for-snapshot], forEach: cluster.pods(cluster.voters), need: 1, itemTimeout: 15s}
+          - {name: require-data, tasks: [pass], when: "reports.freshest(reports.parse(outputs.snapshotReports)) is not none or fail(reports.no_data)"}
           - name: save
             sequential: true
             tasks: [snapshot-job, record-time, record-name]

@@ -1,15 +1,17 @@
-# Only the silent member is replaced, and it joins as a learner.
+# A member that answers is not replaced, even on request.
 apiVersion: kudo.dev/v1beta1
 kind: PlanRun
 metadata:
-  name: replaces
-status:
-  status: COMPLETE
+  name: spares
+status: {status: COMPLETE}
+---
+apiVersion: kudo.dev/v1beta1
+kind: PlanRun
+metadata:
+  name: needless
+status: {reason: AwaitingApproval}
 ---
 apiVersion: sandbox.kudo.dev/v1
 kind: CommandAssert
 ran:
-  - {command: member remove, times: 1}
-  - {command: member remove a2}
-  - {command: member add m2 --learner, times: 1}
-  - {command: member promote b2, times: 1}
+  - {command: member remove, times: 0}

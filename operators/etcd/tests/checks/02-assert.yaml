@@ -1,0 +1,5 @@
+apiVersion: kuttl.dev/v1beta1
+kind: TestAssert
+commands:
+  - script: sh ../says.sh instance/db "Raise storage"
+  - script: sh ../says.sh instance/db "data differs"

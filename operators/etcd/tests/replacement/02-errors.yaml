@@ -1,0 +1,3 @@
+apiVersion: kudo.dev/v1beta1
+kind: PlanRun
+spec: {plan: recovery}

@@ -1,0 +1,6 @@
+# The first member has restarted. The second must not while another is away.
+apiVersion: kuttl.dev/v1beta1
+kind: TestAssert
+commands:
+  - script: sh ../says.sh instance/db "Only 1 of the 2"
+  - script: test "$(kubectl get statefulsets -n $NAMESPACE -o yaml | grep -c -e "- --snapshot-count=5")" = 1

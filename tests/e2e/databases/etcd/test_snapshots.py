@@ -1,0 +1,89 @@
+from tests.e2e.databases.etcd.members import WITH_TLS
+from tests.e2e.installation import kill
+from tests.support.cluster import eventually
+
+
+def test_a_restore_is_all_or_nothing(controller, db):
+    space = db.space
+    db.install(spread="nodes")
+    db.put("kept")
+    for name in ("good", "bad"):
+        db.run("snapshot", name=name)
+    db.tamper("db-snapshots", "echo junk | dd of=bad bs=1 seek=9000 conv=notrunc", user=1000)
+    assert "sha256" in db.attempt("verify-snapshot").message
+    space.wait_status(lambda status: "lastSnapshot" not in status.outputs)
+
+    db.etcdctl("del", "kept")
+    db.put("later")
+    pods, members, seen = db.pods(), db.members(), db.status()["header"]["revision"]
+    for snapshot, cause in (("lost", "There is no snapshot lost"), ("bad", "sha256")):
+        assert cause in db.attempt("restore", ["stop"], snapshot=snapshot).message
+    db.wait_settled()
+    assert (db.keys(), db.pods(), db.members()) == (["later"], pods, members)
+
+    # The worst moment: the old cluster has ended, and the new one is a single member.
+    client = db.start_client()
+    run = db.request("restore", ["stop"], snapshot="good")
+    seed = space.wait_status(lambda status: status.outputs["seedRun"]).outputs["seed"]
+    space.wait_status(lambda status: has_completed(status, "switch"))
+    space.patch("Instance", "db", {"spec": {"suspend": True}})
+    space.patch("PlanRun", run, {"spec": {"cancel": True}})
+    space.delete("Pod", f"db-{seed}-0")
+    kill(space.cluster.space(), controller.leader())
+    get = f"etcdctl {WITH_TLS} --command-timeout=2s get '' --prefix --keys-only"
+    assert eventually(lambda: client(get).stdout.split(), "an answer") == ["kept"]
+    for other in {0, 1, 2} - {seed}:
+        assert db.etcdctl("--command-timeout=1s", "put", "a", "b", member=other, check=False).returncode
+
+    space.patch("Instance", "db", {"spec": {"suspend": False}})
+    db.wait_settled()
+    assert db.everyones_keys() == [["kept"]] * 3
+    assert set(db.claims()) == {"db-snapshots", "data-db-0-0", "data-db-1-0", "data-db-2-0"}
+    watch = f"timeout 10 etcdctl {WITH_TLS} watch '' --prefix --rev={seen + 1}"
+    assert "required revision has been compacted" in eventually(
+        lambda: client(watch).stderr, "the watch's end"
+    )
+
+
+def test_a_reinstall_never_starts_afresh_by_itself(db):
+    space = db.space
+    db.install()
+    db.put("saved")
+    db.run("snapshot", name="good")
+    db.put("unsaved")
+    members = db.members()
+    db.reinstall()
+    space.wait_ready()
+    assert (db.keys(), db.members()) == (["saved", "unsaved"], members)
+
+    # Whether the survivor is early or late, the two others wait.
+    db.reinstall(without=[0, 1])
+    assert space.wait_message("The quorum is lost").condition("Ready").status == "False"
+    wait_trouble(db, {0: "empty", 1: "empty", 2: "no-quorum"})
+    assert "The quorum is lost" in db.attempt("recovery").message
+    db.run("rebuild", ["approve"])
+    db.wait_settled()
+    assert db.everyones_keys() == [["saved", "unsaved"]] * 3
+    rebuilt = db.status()["header"]["revision"]
+
+    db.reinstall(without=[0, 1, 2])
+    wait_trouble(db, dict.fromkeys(range(3), "empty"))
+    assert "has data that can be trusted" in db.attempt("snapshot").message
+    db.run("restore", ["stop"], snapshot="good")
+    db.wait_settled()
+    assert db.everyones_keys() == [["saved"]] * 3
+    assert db.status()["header"]["revision"] > rebuilt
+
+
+def has_completed(status, step):
+    steps = (each for phase in status.plan_status["restore"].phases for each in phase.steps)
+    return any(each.name == step and each.status == "COMPLETE" for each in steps)
+
+
+def wait_trouble(db, troubles):
+    for member, trouble in troubles.items():
+        report = ("exec", f"db-{member}-0", "--", "/scripts/report")
+        eventually(
+            lambda r=report, t=trouble: f"trouble: {t}" in db.space.kubectl(*r, check=False).stdout,
+            f"member {member} to be {trouble}",
+        )
