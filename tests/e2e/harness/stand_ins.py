@@ -75,6 +75,7 @@ OLDER_POSTGRES = replace(
 OTHER_MAJOR_POSTGRES = replace(
     OLDER_POSTGRES, name="docker.io/library/postgres:16.10", conda="postgresql==16.10"
 )
+UNTAGGED_POSTGRES = replace(OTHER_MAJOR_POSTGRES, name="docker.io/library/postgres:latest")
 # It only has to be recognised and refused.
 _PRINT_VERSION = (
     r"""sh -c 'printf "#!/bin/sh\necho \"postgres (PostgreSQL) 17.12\"\n" > /bin/postgres'"""
