@@ -1,12 +1,11 @@
 apiVersion: kudo.dev/v1beta1
 name: mariadb-monitored
-description: MariaDB with a Prometheus exporter
-operatorVersion: 1.0.0
-extends: {package: mariadb, operatorVersion: 1.0.0}
+description: MariaDB with its metrics on the Service, for Prometheus
+operatorVersion: 2.0.0
+extends: {package: mariadb, operatorVersion: 2.0.0}
 
 patches:
-  - {template: exporter.yaml, target: {kind: StatefulSet, name: "{{ name | short_name(52) }}"}}
-  - {template: metrics-port.yaml, target: {kind: Service, name: "{{ name | short_name(52) }}"}}
+  - {template: metrics-port.yaml, target: {kind: Service, name: "{{ db.server }}"}}
 
 tasks:
   - name: monitor

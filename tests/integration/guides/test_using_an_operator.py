@@ -12,7 +12,7 @@ def test_mariadb_is_installed_changed_backed_up_and_uninstalled(space, tmp_path)
 
     page.follow(until="Uninstall")
     assert space.get("Pod", "db-0")["metadata"]["uid"] != pod
-    [job] = space.list("Job")
+    [job] = (job for job in space.list("Job") if job["metadata"]["name"] != "db-preflight")
     assert job["status"]["succeeded"] == 1
     spec = space.get("Instance")["spec"]
     page.run("kudo update --instance db -p 'settings={max_connections: 200}'")

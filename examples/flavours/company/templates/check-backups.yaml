@@ -1,10 +1,20 @@
-{% from "_common.j2" import job %}
 {% set script %}
-set -- */sum
-[ -e "$1" ] || { echo "There is no backup."; exit 1; }
-for sum; do
-  (cd "${sum%/sum}" && sha256sum --check --quiet --strict sum) || { echo "The backup ${sum%/sum} is corrupt."; exit 1; }
-done
-echo "All $# backups are whole."
+source /scripts/lib.sh
+source /scripts/backups.sh
+lock_backups
+[ -n "$(list_backups)" ] || fail "There is no backup."
+for backup in $(list_backups); do require_whole "$backup"; done
+echo "All the backups are whole."
 {% endset %}
-{{ job(script, "") }}
+{% call kudo.job(user=db.user()) %}
+<<: {{ db.placement }}
+containers:
+  - name: check
+    image: {{ params.image }}
+    command: [bash, -c, "{{ script | string }}"]
+    workingDir: /backups
+    volumeMounts: [{name: backups, mountPath: /backups}, {name: scripts, mountPath: /scripts}]
+volumes:
+  - {name: backups, persistentVolumeClaim: {claimName: "{{ name }}-backups"}}
+  - {name: scripts, configMap: {name: "{{ db.scripts }}"}}
+{% endcall %}

@@ -1,5 +1,0 @@
-apiVersion: kudo.dev/v1beta1
-parameters:
-  - name: storage
-    description: The size of the data volume. It can grow, and cannot shrink.
-    immutable: false

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: {{ name }}-backups
+spec: {{ kudo.claim_spec(params.backupStorage, params.storageClass) }}

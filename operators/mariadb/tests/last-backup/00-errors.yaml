@@ -1,0 +1,4 @@
+apiVersion: kudo.dev/v1beta1
+kind: PlanRun
+metadata:
+  labels: {kudo.dev/trigger: first-backup}

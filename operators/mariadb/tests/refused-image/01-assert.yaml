@@ -1,0 +1,6 @@
+apiVersion: kudo.dev/v1beta1
+kind: PlanRun
+spec:
+  plan: restore
+status:
+  reason: AwaitingApproval

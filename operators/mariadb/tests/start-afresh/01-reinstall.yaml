@@ -1,0 +1,7 @@
+apiVersion: kuttl.dev/v1beta1
+kind: TestStep
+commands:
+  - command: kubectl kudo uninstall --instance db --wait
+    namespaced: true
+  - command: kubectl kudo install ../../2.0.0 --instance db --wait
+    namespaced: true

@@ -1,0 +1,5 @@
+# The parameter acts once.
+apiVersion: sandbox.kudo.dev/v1
+kind: CommandAssert
+ran:
+  - {command: dbctl initialize, times: 2}
