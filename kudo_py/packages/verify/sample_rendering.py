@@ -178,7 +178,7 @@ class SampleRendering:
         elif together := await self._try(_render_objects(task, names, step), task, plan):
             for name in names if len(names) > 1 else ():
                 self._record(name, plan, await _catch_error(_render_objects(task, [name], step)))
-            if not self._failures.keys() & names:
+            if names and not self._failures.keys() & names:
                 self._record(names[0], plan, together)
         elif task.spec.outputs and names and names == task_templates(task):
             self._record(names[0], plan, await _catch_error(apply.applies(task, step)))

@@ -65,7 +65,7 @@ async def render_plan(
         except RenderError as error:
             text = f"{parsed_version.templates.get(error.template)} {step.for_each} {step.when}"
             text += str(step.args)
-            if not (run.guessed and "outputs" in parsed_version.imports.expanded(text)):
+            if not run.may_mislead(text):
                 raise
             on_omission(f'Step "{step.name}" is left out, as it may need a real output. {error}')
             manifests = []

@@ -60,6 +60,8 @@ class SimulatedRun:
         )
         self.guessed: set[str] = set()
         """The outputs that hold a placeholder."""
+        self._outdated: set[str] = set()
+        """The outputs that an earlier step of this run would have set anew."""
 
     async def begin(self) -> list[RenderError]:
         """Set the outputs that exist when the run starts, and return the errors in defaults."""
@@ -67,7 +69,7 @@ class SimulatedRun:
         if not self._is_first:
             for name, plan in self._parsed_version.plans.items():
                 for _, _, step in steps_of(plan) if name != self.rendering.plan else ():
-                    self.simulate_step(step)
+                    self._give_placeholders(step)
             await self._evaluate_outputs("value")  # As an earlier run left them.
         return errors
 
@@ -76,9 +78,21 @@ class SimulatedRun:
         earlier = step.tasks[:-1] if step.sequential else ()
         for task in filter(None, map(self._parsed_version.tasks.get, earlier)):
             self.guessed.update(set(recorded_names(task)) - self._outputs.keys())
+            self._outdated.update(recorded_names(task))
 
     def simulate_step(self, step: Step) -> None:
-        """Give a placeholder to each output that the step's tasks would set."""
+        """Go past a step, whose tasks would set their outputs."""
+        self._give_placeholders(step)
+        for task in filter(None, map(self._parsed_version.tasks.get, step.tasks)):
+            self._outdated.update(recorded_names(task))
+
+    def may_mislead(self, source: str) -> bool:
+        """Return whether this Jinja may read an output that a real run would have otherwise."""
+        source = self._parsed_version.imports.expanded(source)
+        reads_outdated = any(f"outputs.{name}" in source for name in self._outdated)
+        return reads_outdated or bool(self.guessed and "outputs" in source)
+
+    def _give_placeholders(self, step: Step) -> None:
         for task in filter(None, map(self._parsed_version.tasks.get, step.tasks)):
             for name in set(recorded_names(task)) - self._outputs.keys():
                 self.guessed.add(name)

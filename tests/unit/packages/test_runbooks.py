@@ -149,8 +149,32 @@ def test_render_takes_inputs_and_shows_each_item(kudo, package):
 def test_a_step_that_needs_a_real_output_does_not_stop_an_install(kudo, package):
     folder = package(*NEEDS_A_REAL_OUTPUT)
     result = kudo("package", "render", folder)
-    assert (result.code, 'Step "config" is left out' in result.err) == (0, True)
+    assert (result.code, 'Step "config" is left out' in result.err) == (0, True), result.err
     assert kudo("install", folder, "--dry-run", "-o", "yaml").code == 0
+
+
+def test_a_guard_on_an_output_that_the_plan_refreshes_does_not_stop_an_install(kudo, tmp_path):
+    operator = """
+        name: db
+        operatorVersion: 1.0.0
+        templateEngine: jinja
+        outputs: [{name: quorum, default: false}]
+        tasks:
+          - {name: ask, kind: Exec, spec: {pod: db-0, command: [ask], output: quorum}}
+          - {name: config, kind: Apply, spec: {resources: [config.yaml]}}
+        plans:
+          deploy:
+            phases:
+              - name: main
+                steps:
+                  - {name: ask, tasks: [ask]}
+                  - {name: config, tasks: [config], when: outputs.quorum or fail("No quorum.")}
+        """
+    folder = write_package(
+        tmp_path, files={"operator.yaml": operator, "params.yaml": "parameters: []"}
+    )
+    result = kudo("package", "render", folder)
+    assert (result.code, 'Step "config" is left out' in result.err) == (0, True), result.err
 
 
 def test_list_shows_descriptions_and_inputs(kudo, package):

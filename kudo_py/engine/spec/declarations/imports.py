@@ -26,6 +26,8 @@ JINJA_NAMES = frozenset(
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _TAG = re.compile(r"\{%[-+]?\s*+(#|\w*+)")
 _REFERENCE = re.compile(r"(?<![\w.])(\w++)(?=(?:\.(\w+))?)")
+# Any other bare name is a word of some text, as in "the cluster is down".
+_AS_A_VALUE = re.compile(r"[=(,]\s*+(\w++)\s*+(?=[,)]|[-+]?%\})|(?<![\w.])(\w++)\s*+[\[|]")
 _QUOTED = re.compile(r"""["']([-\w./]++)(?=["'])""")
 _BLOCKS = ("macro", "for", "if", "filter", "call", "block", "with")
 _SKIPPED_UNTIL = {"#": re.compile(r"#%\}"), "raw": re.compile(r"\{%[-+]?\s*+endraw")}
@@ -103,8 +105,9 @@ class Imports:
 
     def _references(self, text: str, file: str) -> Iterator[tuple[str, str]]:
         """Yield the file and the name of each definition in use. No name stands for all."""
+        whole = {name for found in _AS_A_VALUE.findall(text) for name in found}
         for name, member in _REFERENCE.findall(text):
-            if name in self._imports:
+            if name in self._imports and (member or name in whole):
                 yield self._imports[name], member
             if file:
                 yield file, name

@@ -12,7 +12,7 @@ from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import operator_version, plan, step
 from tests.support.paths import REPOSITORY
 
-POSTGRES = REPOSITORY / "operators/postgres/1.0.0"
+POSTGRES = REPOSITORY / "operators/postgres/2.0.0"
 
 
 def test_nothing_tells_of_a_secrets_value():

@@ -85,3 +85,13 @@ def test_an_unknown_outcome_is_not_hidden_by_a_failure_that_may_be_tried_again()
 def test_a_mistake_in_a_task(task, problem):
     [message] = execute.KIND.check(Task.model_validate(task), None)
     assert problem in message
+
+
+def test_a_command_runs_in_a_pod_that_is_being_deleted_only_if_it_asks_to():
+    pod = {
+        "metadata": {"deletionTimestamp": "2026-01-31T08:00:00Z"},
+        "spec": {"containers": [{"name": "main"}]},
+        "status": {"containerStatuses": [{"name": "main", "state": {"running": {}}}]},
+    }
+    assert "it is being deleted" in commands.target_in_pod(pod, "db-0", "").message
+    assert commands.target_in_pod(pod, "db-0", "", while_terminating=True).container == "main"
