@@ -70,7 +70,7 @@ triggers:
     inputs: {to: "{{ health.replicas_that('primary-leaving')[0] }}"}
     cooldown: 10s
   - {name: certificate-renewed, when: "'renewed' in probes.certificate.values()", plan: reload-certificate, cooldown: 5s}
-  - {name: no-backup, when: params.maxBackupAge and not outputs.lastBackup, plan: backup}
+  - {name: no-backup, when: params.maxBackupAge and not outputs.lastBackup and checks.writable, plan: backup}
 
 tasks:
   - name: find-user
@@ -186,7 +186,7 @@ tasks:
   - name: bar-superuser
     kind: Exec
     spec:
-      pod: *each
+      pod: *primary
       command: [sh, -ec, "sed -i '/# restore$/d' /tmp/pg_hba.conf; pg_ctl reload"]
       idempotent: true
   - {name: tidy, kind: Exec, spec: {<<: *psql, stdin: "{% include 'sql/tidy.sql' %}"}}
@@ -208,8 +208,12 @@ plans:
           - {name: shared, tasks: [shared, point, is-primary-up], with: {installing: "{{ previous is none }}"}}
       - name: primary
         steps:
-          # A primary that is down may need this very change in order to start.
-          - {name: start, tasks: [member], forEach: &the-primary "[cluster.primary()]", when: not outputs.primaryIsUp}
+          # A primary that is down, or whose volume is full, needs this very change before it can do more.
+          - name: start
+            tasks: [member]
+            forEach: &the-primary "[cluster.primary()]"
+            when: not outputs.primaryIsUp or params.storage != (previous or params).storage
+            with: {hold: "{{ outputs.primaryIsUp }}"}
           - {name: promote, tasks: [promote], timeout: 10m}
           - {name: identify, tasks: [find-major, find-system, point], sequential: true}
           - &accounts {name: accounts, tasks: [salts, accounts, secrets], sequential: true, timeout: 10m}
@@ -312,11 +316,9 @@ plans:
         required: false
         pattern: &backup-name ^[A-Za-z0-9][-_.A-Za-z0-9]{0,99}$
     phases:
-      - name: choose
-        strategy: parallel
-        steps: [{name: rank, tasks: [rank], forEach: cluster.members, need: 1, itemTimeout: 30s}]
       - name: backup
         steps:
+          - {name: rank, tasks: [rank], forEach: cluster.members, need: 1, itemTimeout: 15s}
           - {name: dump, tasks: [backup], timeout: &backup-timeout "{{ params.backupTimeout }}"}
           - name: record
             tasks: [record-name, record-time]
@@ -371,8 +373,5 @@ plans:
   finish-restore:
     description: Remove what a restore has left, however it ended.
     phases:
-      - name: bar
-        strategy: parallel
-        steps: [{name: bar, tasks: [bar-superuser], forEach: cluster.members, need: 1, itemTimeout: 30s}]
       - name: tidy
-        steps: [{name: tidy, tasks: [tidy], timeout: 10m}, *accounts]
+        steps: [{name: tidy, tasks: [bar-superuser, tidy], sequential: true, timeout: 10m}, *accounts]

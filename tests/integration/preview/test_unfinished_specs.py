@@ -26,7 +26,7 @@ def test_a_preview_shows_the_step_that_an_unfinished_spec_needs(kudo, space):
 
 
 def test_postgres_keeps_its_members_when_a_shrink_is_taken_back_and_a_setting_changes(kudo, space):
-    kudo(f"install {OPERATORS}/postgres/1.0.0 --instance db -p replicas=2 {WAIT}")
+    kudo(f"install {OPERATORS}/postgres/2.0.0 --instance db -p replicas=2 {WAIT}")
     before = members(space)
     space.apply(resource("Secret", "db-user-taken", "v1"))
     kudo("update --instance db -p replicas=0 -p users=[taken]")
@@ -36,11 +36,11 @@ def test_postgres_keeps_its_members_when_a_shrink_is_taken_back_and_a_setting_ch
     assert "delete:" not in shown
     assert "No workload would restart its pods" in shown
     kudo(f"update --instance db {WAIT}", *change)
-    assert "8MB" in space.get("ConfigMap")["data"]["CONFIG"]
+    assert "8MB" in space.get("ConfigMap", "db-config")["data"]["POSTGRESQL_CONF"]
     assert members(space) == before
 
 
-@pytest.mark.parametrize("operator", ["postgres/1.0.0", "etcd/1.0.0", "mariadb/1.0.0"])
+@pytest.mark.parametrize("operator", ["postgres/2.0.0", "etcd/2.0.0", "mariadb/2.0.0"])
 def test_running_deploy_again_restarts_no_member(kudo, space, operator):
     kudo(f"install {OPERATORS / operator} --instance db {WAIT}")
     before = members(space)

@@ -64,6 +64,11 @@ class Postgres(Database):
             if endpoint["conditions"]["ready"]
         }
 
+    def certificate(self, member=None):
+        """The one that the server presents."""
+        connect = "openssl s_client -starttls postgres -connect localhost:5432"
+        return self.shell(f"{connect} | openssl x509", member).stdout
+
     def started(self, member):
         return self.admin("SELECT pg_postmaster_start_time()", member=member)
 

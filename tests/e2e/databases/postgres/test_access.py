@@ -9,7 +9,6 @@ ODD_DATABASE = """a "b" c='$(d)'; \\e"""
 ODD = {"user": ODD_USER, "database": ODD_DATABASE}
 DATABASES = [{"name": "shop", "owner": "app"}, {"name": ODD_DATABASE, "owner": ODD_USER}]
 WATCHFUL = {"log_statement": "all", "shared_preload_libraries": "pg_stat_statements"}
-SERVED = "openssl s_client -starttls postgres -connect localhost:5432 2> /dev/null | openssl x509"
 
 
 def test_a_new_install_is_closed_to_all_but_its_users(built_in, db):
@@ -51,7 +50,7 @@ def test_a_new_install_is_closed_to_all_but_its_users(built_in, db):
         pods, started = db.pods(), db.started(0)
         renewed = base64.b64decode(db.renew_certificate()["data"]["tls.crt"]).decode()
         for member in (0, 1):
-            eventually(lambda m=member: db.shell(SERVED, m).stdout == renewed, "the certificate")
+            eventually(lambda m=member: db.certificate(m) == renewed, "the certificate")
         goes_on()
         db.update(clients=[{"namespaceSelector": {}}])
         eventually(lambda: not from_outside(*connect).returncode, "the policy to admit it")

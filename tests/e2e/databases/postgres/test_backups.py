@@ -88,12 +88,13 @@ def test_a_restore_gives_back_all_that_there_was_or_changes_nothing(db):
 
 def test_backups_go_on_when_things_go_wrong(built_in, db):
     space = db.space
-    db.install(image=POSTGRES.name, backupStorage="20Mi", maxBackupAge="1h", **SHOP, **SMALL)
+    image = OTHER_MAJOR_POSTGRES.name
+    db.install(image=image, backupStorage="20Mi", maxBackupAge="1h", **SHOP, **SMALL)
     assert space.status().outputs["lastBackupName"].startswith("auto-")
     db.admin(SEVEN_MEGABYTES, "shop")
 
     # The volume has room for two, and neither they nor a restore may use the refused image.
-    db.change(image=OTHER_MAJOR_POSTGRES.name)
+    db.change(image=POSTGRES.name)
     assert "another major version cannot read" in space.wait_stalled().message
     for inputs in ({"name": "by-hand"}, {}):
         db.run("backup", **inputs)
@@ -105,7 +106,7 @@ def test_backups_go_on_when_things_go_wrong(built_in, db):
     latest = space.status().outputs["lastBackupName"]
     assert listed(db)[1:] == [latest]
 
-    db.change(image=POSTGRES.name, maxBackupAge="1s", backupStorage="100Mi")
+    db.change(image=image, maxBackupAge="1s", backupStorage="100Mi")
     space.wait_message("There is no good backup from the last 1s")
     db.update(maxBackupAge=None, backupTimeout="1s")
     assert db.attempt("backup").reason == "DeadlineExceeded"
@@ -114,7 +115,7 @@ def test_backups_go_on_when_things_go_wrong(built_in, db):
     assert "is corrupt" in db.attempt("verify-backup").message
     space.wait_status(lambda status: not status.outputs["lastBackup"])
 
-    # The primary does not come back empty, and its replica has what a new install needs.
+    # The primary does not come back empty, and its replica has what the next major version needs.
     db.admin("CREATE TABLE last AS SELECT 'words' v; GRANT SELECT ON last TO app", "shop")
     db.wait_answer("TABLE last", "words", host="db-ro")
     space.kubectl("delete", "pvc/data-db-0-0", "pod/db-0-0", "--grace-period=1")
@@ -126,6 +127,9 @@ def test_backups_go_on_when_things_go_wrong(built_in, db):
     db.run("backup", name="rescued")
     db.uninstall()
     space.kubectl("delete", "pvc", "data-db-0-0", "data-db-1-0")
-    db.install(image=POSTGRES.name, replicas=0, startAfresh=True, **SHOP, **SMALL)
+    afresh = {"startAfresh": True, "keepBackups": 1, "backupStorage": "100Mi"}
+    db.install(image=POSTGRES.name, replicas=0, **afresh, **SHOP, **SMALL)
+    db.run("backup")
+    assert f"earlier-{latest}" in listed(db)
     assert restore(db, "rescued").status is State.COMPLETE
     db.wait_answer("TABLE last", "words")

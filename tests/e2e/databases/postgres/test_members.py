@@ -21,7 +21,10 @@ def test_changes_lose_no_acknowledged_write(built_in, db):
     assert db.ask("SELECT to_tsvector('running dogs') @@ to_tsquery('run & dog')") == "t"
     with db.written_to() as goes_on:
         pods, started = db.pods(), db.started(0)
+        db.shell("fallocate -l $(($(df --output=avail -m /data | tail -n 1) - 20))M /data/filler")
+        space.wait_message("db-0-0 has a full volume")
         db.update(replicas=2, storage="600Mi", settings={"work_mem": "8MB"})
+        db.shell("rm /data/filler")
         assert pods.items() < db.pods().items()
         assert db.started(0) == started
         assert db.shell("df --output=size -m /data").stdout.split()[-1] == "600"

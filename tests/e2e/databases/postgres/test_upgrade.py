@@ -1,4 +1,5 @@
 from kudo_py.api.progress import State
+from kudo_py.sandbox.certificates import Authority
 from tests.e2e.databases.postgres.server import SHOP, SMALL
 from tests.e2e.harness.stand_ins import OLDER_POSTGRES, POSTGRES
 
@@ -42,11 +43,16 @@ def test_an_instance_of_the_first_release_upgrades_with_all_that_it_has(db):
     assert (db.ask("TABLE t"), db.pods()) == ("old", pods)
 
 
-def test_a_single_server_upgrades_and_can_move_to_another_user_id(db):
+def test_a_single_server_upgrades_and_then_gets_another_user_id_and_certificate(db, tmp_path):
     db.install_release(image=POSTGRES.name, replicas=0, **USERS, **SMALL)
     db.wait_answer("CREATE TABLE t AS SELECT 'old' v", "")
     db.upgrade()
     db.wait_answer("TABLE t", "old", sslmode="disable")
-    db.update(runAsUser=4242)
-    db.wait_answer("TABLE t", "old")
+
+    own = Authority(tmp_path).server("127.0.0.1")
+    files = (f"--cert={own.certificate}", f"--key={own.key}")
+    db.space.kubectl("create", "secret", "tls", "own", *files)
+    db.update(runAsUser=4242, tlsSecret="own")
+    db.wait_answer("TABLE t", "old", sslmode="require")
+    assert db.certificate() == own.certificate.read_text()
     assert db.shell("id -u").stdout == "4242\n"

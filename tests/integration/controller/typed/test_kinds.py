@@ -45,7 +45,7 @@ AWKWARD = [
 
 def test_the_server_takes_the_bundled_schemas(cluster):
     for name in ("etcd", "mariadb", "postgres"):
-        version = load_package(OPERATORS / name / "1.0.0").parsed_version("default")
+        version = load_package(OPERATORS / name / "2.0.0").parsed_version("default")
         crd = manifest([version], None, {}, None)
         crd["metadata"]["name"] = crd["metadata"]["name"].replace(".operators", ".trial")
         crd["spec"]["group"] = "trial.kudo.dev"

@@ -23,4 +23,12 @@ END
 
 cd /backups
 lock_backups
+
+# After startAfresh, backups of the new and empty server must not push out those of the old one.
+system=$(sql -c "SELECT system_identifier FROM pg_control_system()")
+if [ -s .system ] && [ "$(cat .system)" != "$system" ]; then
+  for name in $(list_backups | grep '^auto-'); do mv "$name" "earlier-$name"; done
+fi
+[ "$(cat .system 2> /dev/null)" = "$system" ] || echo "$system" > .system
+
 save_backup "$NAME" "$KEEP" dump

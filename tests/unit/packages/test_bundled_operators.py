@@ -1,0 +1,40 @@
+"""What every pod of every bundled operator must be like."""
+
+import pytest
+
+from kudo_py import render_package
+from kudo_py.packages.sources.bundled import bundled_folder
+
+PLACED = {
+    "nodeSelector": {"disk": "fast"},
+    "tolerations": [{"key": "databases", "operator": "Exists"}],
+    "runAsUser": 4242,
+    "metrics": True,
+}
+PLANS = {
+    "etcd": {"deploy": {}, "snapshot": {}, "restore": {"snapshot": "a"}},
+    "mariadb": {"deploy": {}, "backup": {}, "restore": {"backup": "a"}},
+    "postgres": {"deploy": {}, "backup": {}, "restore": {"backup": "a"}},
+    "valkey": {"deploy": {"password": "secret"}},
+}
+
+
+def pods_of(operator):
+    for plan, given in PLANS[operator].items():
+        folder = bundled_folder() / operator / "2.0.0"
+        for body in render_package(folder, PLACED | given, plan=plan):
+            if body["kind"] in ("StatefulSet", "Deployment", "Job", "Pod"):
+                yield body["spec"].get("template", body)["spec"]
+
+
+@pytest.mark.parametrize("operator", PLANS)
+def test_a_pod_runs_where_and_as_whom_it_is_told_with_images_that_cri_o_takes(operator):
+    pods = list(pods_of(operator))
+    assert len(pods) >= 2
+    for pod in pods:
+        assert pod["nodeSelector"] == PLACED["nodeSelector"]
+        assert pod["tolerations"] == PLACED["tolerations"]
+        assert pod["securityContext"]["runAsUser"] == PLACED["runAsUser"]
+        for container in (*pod.get("initContainers", ()), *pod["containers"]):
+            assert container["image"].startswith(("docker.io/", "quay.io/"))
+            assert "runAsUser" not in container["securityContext"]
