@@ -7,6 +7,7 @@ data:
   valkey.conf: |
     dir /data
     appendonly yes
+    repl-diskless-sync-delay 1
     maxmemory {{ (params.memory | from_quantity) // 2 }}
     maxmemory-policy {{ params.evictionPolicy }}
 {% for script in ["serve.sh", "start.sh", "problem.sh", "followers.sh", "position.sh", "copy.sh"] %}
