@@ -1,5 +1,6 @@
 """Decides when a check passes or fails, and keeps the status's entries in step with the package."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -11,6 +12,8 @@ from kudo_py.engine.automation.verdicts import Stopwatch, Unusable, Verdict
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.spec.declarations.automation import wait_of
+
+_FIGURE = re.compile(r"(?<![\w-])[0-9][0-9.]*")  # Not a part of a name, as in db-1.
 
 
 def is_watched(spec: OperatorVersionSpec) -> bool:
@@ -80,6 +83,19 @@ def with_state(
     return status.replace(
         checks=tuple(entry if each.name == name else each for each in status.checks)
     )
+
+
+def names_same_cause(stored: str, message: str) -> bool:
+    """Return whether two messages of a check differ only in their figures, such as a lag."""
+    return _FIGURE.sub("", stored) == _FIGURE.sub("", clipped(message))
+
+
+def with_message(status: InstanceStatus, name: str, message: str) -> InstanceStatus:
+    checks = (
+        each.replace(message=clipped(message)) if each.name == name else each
+        for each in status.checks
+    )
+    return status.replace(checks=tuple(checks))
 
 
 def any_has_failed(entries: Sequence[CheckStatus], verdicts: Sequence[Verdict]) -> bool | None:

@@ -1,14 +1,19 @@
-"""Judges each check, and records a change of its verdict."""
+"""Judges each check, and records a change of its verdict or of its cause."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from kudo_py.api.automation import Check
+from kudo_py.api.automation_status import CheckState, CheckStatus
 from kudo_py.controller.cache.automation import AutomationMemory
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.instance.automation.expressions import Expressions
 from kudo_py.engine.automation import checks
 from kudo_py.engine.automation.observations import Observations
 from kudo_py.engine.automation.verdicts import Stopwatch, Unusable, Verdict
+
+# Each is a write, and a cause may change with every result of a probe.
+_REWORDING_INTERVAL = timedelta(seconds=30)
 
 
 async def judge(
@@ -30,9 +35,27 @@ async def judge(
         if state is not stored:
             message = await _message(expressions, index, check, verdict, seen)
             ctx.state.update(checks.with_state, check.name, state, message, now)
+        elif state is CheckState.FAILED and verdict is False:
+            message = await _message(expressions, index, check, verdict, seen)
+            if expressions.is_known(("checks", index, "message"), seen):
+                _reword(ctx, memory, ctx.state.status.checks[index], message)
         elif due and not state.is_failing:
             ctx.clock.requeue_at(due)
     return verdicts
+
+
+def _reword(
+    ctx: ReconcileContext, memory: AutomationMemory, entry: CheckStatus, message: str
+) -> None:
+    """Store the message of a check that goes on failing, if it now names another cause."""
+    if checks.names_same_cause(entry.message, message):
+        return
+    now, last = ctx.clock.now(), memory.reworded.get(entry.name)
+    if last and abs(now - last) < _REWORDING_INTERVAL:
+        ctx.clock.requeue_at(last + _REWORDING_INTERVAL)
+    else:
+        memory.reworded[entry.name] = now
+        ctx.state.update(checks.with_message, entry.name, message)
 
 
 async def _message(

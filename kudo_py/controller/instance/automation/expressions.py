@@ -51,20 +51,19 @@ class Expressions:
             by_path[at] = result.value
         return Value(inline.with_texts(written, lambda at, _: by_path[at], path))
 
+    def is_known(self, path: Path, observations: Observations) -> bool:
+        """Return whether the field, as last evaluated, read no pod that has yet to be asked."""
+        _, evaluation = self._memory.evaluations.get(inline.name_of(path), ("", None))
+        return evaluation is None or not observations.lacks(evaluation.reads)
+
     async def message(self, path: Path, observations: Observations) -> str | Unusable:
         """Return a field's text, without secret values, from whatever is known."""
-        evaluation = await self._evaluate(path, observations, as_text=True)
+        evaluation = await self._current(path, observations, as_text=True)
         text = self._ctx.redactor.redact(evaluation.error or evaluation.value)
         return Unusable(text) if evaluation.error else text.strip()
 
     async def _value(self, path: Path, observations: Observations) -> Value | Unusable | None:
-        digest, evaluation = self._memory.evaluations.get(inline.name_of(path), ("", None))
-        if evaluation is None or digest != observations.digest_at(evaluation.reads):
-            evaluation = await self._evaluate(path, observations)
-            digest = observations.digest_at(evaluation.reads)
-            self._memory.evaluations[inline.name_of(path)] = digest, evaluation
-        for moment in observations.turning_points(evaluation.reads):
-            self._ctx.clock.requeue_at(moment)
+        evaluation = await self._current(path, observations)
         if observations.lacks(evaluation.reads):
             return None
         if error := observations.error_in(evaluation.reads):
@@ -73,14 +72,22 @@ class Expressions:
             return Unusable(self._ctx.redactor.redact(evaluation.error))
         return Value(evaluation.value)
 
-    async def _evaluate(
+    async def _current(
         self, path: Path, observations: Observations, *, as_text: bool = False
     ) -> Evaluation:
-        return await evaluate_observed(
-            self._ctx.manager.renderer,
-            self._ctx.state.instance,
-            self._installed,
-            inline.name_of(path),
-            observations.variables,
-            as_text=as_text,
-        )
+        """Return the field's last evaluation, or a new one if what it read has changed."""
+        name, ctx = inline.name_of(path), self._ctx
+        digest, evaluation = self._memory.evaluations.get(name, ("", None))
+        if evaluation is None or digest != observations.digest_at(evaluation.reads):
+            evaluation = await evaluate_observed(
+                ctx.manager.renderer,
+                ctx.state.instance,
+                self._installed,
+                name,
+                observations.variables,
+                as_text=as_text,
+            )
+            self._memory.evaluations[name] = observations.digest_at(evaluation.reads), evaluation
+        for moment in observations.turning_points(evaluation.reads):
+            ctx.clock.requeue_at(moment)
+        return evaluation

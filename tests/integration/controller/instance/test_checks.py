@@ -46,6 +46,22 @@ def test_a_check_decides_ready_and_only_a_change_of_verdict_is_written(cluster, 
     space.wait_event("CheckPassed", "fresh")
 
 
+def test_a_failing_check_names_its_present_cause(cluster, space, clock):
+    check = {"name": "well", "ok": f"{PRIMARY}.lag == 0", "message": f"{{{{ {PRIMARY}.lag }}}}"}
+    answer(space, lag=0)
+    space.apply(watched(checks=[check]), instance())
+    space.wait_ready()
+    for cause in ("db-1 is down", "db-2 is down"):
+        answer(space, lag=cause)
+        space.wait_message(cause)
+
+    answer(space, lag="db-2 is full")
+    cluster.settle()
+    assert space.status().checks[0].message == "db-2 is down"
+    clock.advance(seconds=31)
+    space.wait_message("db-2 is full")
+
+
 def test_a_check_fails_only_after_its_for(cluster, space, clock):
     check = {"name": "whole", "ok": "'StatefulSet/db' not in unhealthy", "for": "1h"}
     install(space, checks=[check])
