@@ -3,7 +3,7 @@ kind: CommandScript
 metadata:
   name: members
 rules:
-  - {command: /scripts/connected, stderr: Only 1 of the 2 other members answer., exitCode: 1}
+  - {command: /scripts/connected, stderr: The member m2 does not answer., exitCode: 1}
 ---
 apiVersion: kuttl.dev/v1beta1
 kind: TestStep

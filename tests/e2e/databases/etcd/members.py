@@ -8,7 +8,7 @@ from tests.e2e.databases.database import Database
 from tests.e2e.harness.stand_ins import ETCD, STATIC_BUSYBOX
 from tests.support.manifests import resource
 
-SMALL = {"storage": "600Mi", "snapshotStorage": "20Mi", "resources": {"requests": {"cpu": "20m"}}}
+SMALL = {"storage": "600Mi", "snapshotStorage": "10Mi", "resources": "{requests: {cpu: 20m}}"}
 WITH_TLS = "--endpoints=https://db:2379 --cacert=/tls/ca.crt --cert=/tls/tls.crt --key=/tls/tls.key"
 
 
@@ -21,11 +21,11 @@ class Etcd(Database):
 
     def reinstall(self, *, without=()):
         """Returns when `deploy` has completed, which needs no quorum. `without` loses volumes."""
-        spec = self.space.get("Instance")["spec"]
         self.uninstall()
         for member in without:
             self.space.kubectl("delete", "pvc", f"data-db-{member}-0")
-        self.space.apply(resource("Instance", "db", spec=spec))
+        values = (f"-p{name}={value}" for name, value in SMALL.items())
+        self._kudo("install", "etcd", "--instance=db", "--namespace", self.space.name, *values)
         self.space.wait_status(lambda status: status.completed)
 
     def etcdctl(self, *arguments, member=0, **options):

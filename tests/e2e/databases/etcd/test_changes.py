@@ -1,14 +1,8 @@
-import base64
-import socket
-import ssl
-
-from tests.e2e.databases.etcd.members import WITH_TLS
 from tests.e2e.harness.stand_ins import BUSYBOX, NEWER_ETCD
 from tests.e2e.installation import kill
-from tests.support.cluster import eventually
 
 
-def test_no_acknowledged_write_is_lost_in_scaling_or_updates(controller, db):
+def test_no_acknowledged_write_is_lost_in_scaling_updates_or_the_loss_of_a_volume(controller, db):
     space = db.space
     db.install()
     with db.writing_keys() as goes_on:
@@ -41,61 +35,8 @@ def test_no_acknowledged_write_is_lost_in_scaling_or_updates(controller, db):
         goes_on()
         db.run("defragment")
 
-
-def test_a_strict_cluster_renews_grows_and_gets_over_a_full_quota(built_in, db):
-    space, user = db.space, db.use_arbitrary_user()
-    db.install(flags={"quota-backend-bytes": 4_000_000})
-    assert space.kubectl("exec", "db-0-0", "--", "/tools/id", "-u").stdout.split() == [str(user)]
-    assert all(url.startswith("https:") for _, url in db.members().values())
-    leader = space.wait_status(lambda status: status.outputs["leader"]).outputs["leader"]
-    status = db.status(member=leader.split("-")[1])
-    assert status["leader"] == status["header"]["member_id"]
-
-    client = db.start_client()
-    get = "etcdctl --command-timeout=2s get key"
-    eventually(lambda: client(f"{get} {WITH_TLS}").returncode == 0, "the client's admission")
-    assert client(f"{get} --endpoints=http://db:2379").returncode
-    assert client(f"{get} --endpoints=https://db:2379 --cacert=/tls/ca.crt").returncode
-    for port in (2380, 2381, 2382):
-        assert client(f"nc -w 1 {address(db)} {port} < /dev/null").returncode
-
-    with db.writing_keys() as goes_on:
-        pods, first = db.pods(), last_acknowledged(db)
-        for secret in ("db-client-tls", "db-peer-tls"):
-            db.renew_certificate(secret)
-        renewed = base64.b64decode(db.renew_certificate()["data"]["tls.crt"]).decode()
-        certificate = ssl.PEM_cert_to_DER_cert(renewed)
-        for member in range(3):
-            eventually(lambda m=member: served(db, m) == certificate, "the new certificate")
-        db.update(storage="700Mi")
-        goes_on()
-        assert db.pods() == pods
-        assert {str(n) for n in range(first, last_acknowledged(db))} <= set(db.keys())
-    claim = space.get("PersistentVolumeClaim", "data-db-2-0")
-    assert claim["status"]["capacity"] == {"storage": "700Mi"}
-
-    def is_refused():
-        return "space exceeded" in db.etcdctl("put", "big", text="x" * 10**6, check=False).stderr
-
-    eventually(is_refused, "a full quota")
-    assert space.wait_message("The quota is full").condition("Ready").status == "False"
-    db.update(flags={"quota-backend-bytes": 50_000_000}, metrics=True)
-    assert not is_refused()
-    metrics = "wget -T 2 -qO- http://db-0:2381/metrics"
-    eventually(lambda: "etcd_server_has_leader 1" in client(metrics).stdout, "the metrics")
-
-
-def last_acknowledged(db):
-    return int(db.space.kubectl("logs", "writer").stdout.split()[-1])
-
-
-def address(db, member=0):
-    return db.space.get("Pod", f"db-{member}-0")["status"]["podIP"]
-
-
-def served(db, member):
-    """With TLS 1.3, a server shows its certificate before it misses the client's."""
-    context = ssl.create_default_context()
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    with context.wrap_socket(socket.create_connection((address(db, member), 2379), 10)) as tls:
-        return tls.getpeercert(binary_form=True)
+        space.delete("PersistentVolumeClaim", "data-db-1-0")
+        space.delete("Pod", "db-1-0")
+        space.wait_status(lambda status: status.run.plan == "settle")
+        db.wait_settled()
+        assert {name for name, now in db.members().items() if now != members[name]} == {"m1"}

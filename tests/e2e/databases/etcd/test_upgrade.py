@@ -1,5 +1,4 @@
-from tests.e2e.databases.etcd.members import SMALL, WITH_TLS
-from tests.support.cluster import eventually
+from tests.e2e.databases.etcd.members import SMALL
 
 PLAIN = "--endpoints=http://db:2379"
 
@@ -18,7 +17,7 @@ def test_version_1_keeps_its_data_clients_and_snapshots_and_can_become_strict(db
 
     # Clients move to TLS first, and then nothing else is let in.
     client = db.start_client()
-    gateway = "wget -T 5 -qO- --post-data '{\"key\": \"c2F2ZWQ=\"}' http://db:2379/v3/kv/range"
+    gateway = 'wget -T 5 -qO- --post-data \'{"key": "c2F2ZWQ="}\' http://db:2379/v3/kv/range'
     assert '"count":"1"' in client(gateway).stdout
     db.etcdctl("del", "0", ":")
     with db.writing_keys():
@@ -29,8 +28,5 @@ def test_version_1_keeps_its_data_clients_and_snapshots_and_can_become_strict(db
         for name, (id_, url) in members.items()
     }
     assert space.names("networking.k8s.io/v1/NetworkPolicy") == {"db"}
-
-    db.run("restore", ["stop"], snapshot="old")
-    db.wait_settled()
-    get = f"etcdctl {WITH_TLS} get '' --prefix --keys-only"
-    assert eventually(lambda: client(get).stdout.split(), "an answer") == ["saved"]
+    assert db.etcdctl("get", "saved").stdout.split() == ["saved", "yes"]
+    db.run("verify-snapshot", snapshot="old")

@@ -26,10 +26,14 @@ commit() {
   sync /data
 }
 
-# Starts a server for a Job, and returns once it answers. If it stops, the script fails.
+# Why a call of etcdctl failed, from what it left in /data/answer.
+refusal() { grep -o 'desc = .*' /data/answer | tail -n 1 | cut -c 1-400; }
+
+# Starts a server for a Job, and returns once it answers. If it stops, the script fails with its reason:
+# the first line that is not part of the log, or else the log's last.
 start_scratch_server() {
-  trap 'die "etcd stopped: $(grep -v -e "\"level\":\"info\"" -e "\"level\":\"warn\"" -e "^ " /data/log | grep . | head -n 1 | cut -c 1-400)"' USR1
+  trap 'die "etcd stopped: $({ grep "^[^{]" /data/log || tail -n 1 /data/log | sed "s/.*\"msg\"://"; } | head -n 1 | cut -c 1-400)"' USR1
   (etcd "$@" > /data/log 2>&1 || :; kill -USR1 $$) &
   etcdctl --command-timeout="$PATIENCE" get health > /data/answer 2>&1 &
-  wait $! || die "etcd does not answer on 127.0.0.1: $(grep -o 'desc = .*' /data/answer | tail -n 1 | cut -c 1-400)"
+  wait $! || die "etcd does not answer on 127.0.0.1: $(refusal)"
 }

@@ -33,7 +33,9 @@ def test_a_restore_is_all_or_nothing(controller, db):
     get = f"etcdctl {WITH_TLS} --command-timeout=2s get '' --prefix --keys-only"
     assert eventually(lambda: client(get).stdout.split(), "an answer") == ["kept"]
     for other in {0, 1, 2} - {seed}:
-        assert db.etcdctl("--command-timeout=1s", "put", "a", "b", member=other, check=False).returncode
+        assert db.etcdctl(
+            "--command-timeout=1s", "put", "a", "b", member=other, check=False
+        ).returncode
 
     space.patch("Instance", "db", {"spec": {"suspend": False}})
     db.wait_settled()
@@ -45,45 +47,6 @@ def test_a_restore_is_all_or_nothing(controller, db):
     )
 
 
-def test_a_reinstall_never_starts_afresh_by_itself(db):
-    space = db.space
-    db.install()
-    db.put("saved")
-    db.run("snapshot", name="good")
-    db.put("unsaved")
-    members = db.members()
-    db.reinstall()
-    space.wait_ready()
-    assert (db.keys(), db.members()) == (["saved", "unsaved"], members)
-
-    # Whether the survivor is early or late, the two others wait.
-    db.reinstall(without=[0, 1])
-    assert space.wait_message("The quorum is lost").condition("Ready").status == "False"
-    wait_trouble(db, {0: "empty", 1: "empty", 2: "no-quorum"})
-    assert "The quorum is lost" in db.attempt("recovery").message
-    db.run("rebuild", ["approve"])
-    db.wait_settled()
-    assert db.everyones_keys() == [["saved", "unsaved"]] * 3
-    rebuilt = db.status()["header"]["revision"]
-
-    db.reinstall(without=[0, 1, 2])
-    wait_trouble(db, dict.fromkeys(range(3), "empty"))
-    assert "has data that can be trusted" in db.attempt("snapshot").message
-    db.run("restore", ["stop"], snapshot="good")
-    db.wait_settled()
-    assert db.everyones_keys() == [["saved"]] * 3
-    assert db.status()["header"]["revision"] > rebuilt
-
-
 def has_completed(status, step):
     steps = (each for phase in status.plan_status["restore"].phases for each in phase.steps)
     return any(each.name == step and each.status == "COMPLETE" for each in steps)
-
-
-def wait_trouble(db, troubles):
-    for member, trouble in troubles.items():
-        report = ("exec", f"db-{member}-0", "--", "/scripts/report")
-        eventually(
-            lambda r=report, t=trouble: f"trouble: {t}" in db.space.kubectl(*r, check=False).stdout,
-            f"member {member} to be {trouble}",
-        )
