@@ -9,6 +9,7 @@ from kudo_py.api.parameters import Parameter
 from kudo_py.api.plans import Plan
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.engine.spec.declarations.imports import SNIPPET_LIBRARIES
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import field_value, is_required, takes_anything
 
@@ -91,13 +92,15 @@ def kinds_made(parsed_version: ParsedVersion) -> set[str]:
 
     It misses those that are computed, as by a chart or by Starlark.
     """
-    kinds = {kind for text in parsed_version.spec.templates.values() for kind in _in_template(text)}
-    for task in parsed_version.spec.tasks:
+    spec = parsed_version.spec
+    is_imported = any(file in SNIPPET_LIBRARIES for file in spec.imports.values())
+    kinds = {kind for text in spec.templates.values() for kind in _in_template(text, is_imported)}
+    for task in spec.tasks:
         kinds.update(parsed_version.kind_of(task).object_kinds(task))
     return kinds
 
 
-def _in_template(text: str) -> Iterator[str]:
+def _in_template(text: str, has_snippets: bool) -> Iterator[str]:
     yield from _SPELT_OUT.findall(text)
-    if "kudo/v" in text:
+    if has_snippets or "kudo/v" in text:
         yield from (SNIPPET_KINDS[name] for name in _SNIPPET_CALL.findall(text))

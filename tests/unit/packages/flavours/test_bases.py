@@ -53,7 +53,7 @@ def test_a_chain_may_be_long_but_not_endless(kudo, verify):
 
 def test_a_named_base_should_be_pinned(verify):
     errors, [warning] = verify(write_flavour(A, base="mariadb"))
-    assert (errors, warning.endswith("Add `operatorVersion: 1.0.1`.")) == ([], True)
+    assert (errors, warning.endswith("Add `operatorVersion: 2.0.0`.")) == ([], True)
 
 
 def test_an_archive_holds_its_bases(kudo, render, verify):
@@ -114,7 +114,7 @@ def test_package_add_knows_what_is_inherited(kudo, monkeypatch, tmp_path):
 
 
 def test_the_python_interface_takes_a_flavour(kudo):
-    write_flavour(A, base="mariadb, operatorVersion: 1.0.0")
+    write_flavour(A, base="mariadb, operatorVersion: 2.0.0")
     assert kudo_py.verify_package(A).valid
     assert "backup" in kudo_py.load_package(A).operator_version["spec"]["plans"]
     assert kudo_py.render_package(A)[0]["metadata"]["labels"]["kudo.dev/operator"] == "a"
