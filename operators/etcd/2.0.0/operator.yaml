@@ -61,6 +61,9 @@ checks:
   - name: quorum
     ok: live.answering
     message: "{{ reports.quorum_lost }} When this began: {{ reports.summary(live.all) }}."
+  - name: has-data
+    ok: cluster.wanted | reject("in", live.having("empty")) | list
+    message: Every member's volume is empty. Run the plan restore, or the plan reset to start with no keys.
   - name: one-cluster
     ok: live.is_one_cluster
     message: The members belong to different clusters. Compare `etcdctl endpoint status -w json` in their pods.

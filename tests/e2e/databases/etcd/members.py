@@ -8,7 +8,7 @@ from tests.e2e.databases.database import Database
 from tests.e2e.harness.stand_ins import ETCD, STATIC_BUSYBOX
 from tests.support.manifests import resource
 
-SMALL = {"storage": "600Mi", "snapshotStorage": "10Mi", "resources": "{requests: {cpu: 20m}}"}
+SMALL = {"storage": "600Mi", "snapshotStorage": "40Mi", "resources": "{requests: {cpu: 20m}}"}
 WITH_TLS = "--endpoints=https://db:2379 --cacert=/tls/ca.crt --cert=/tls/tls.crt --key=/tls/tls.key"
 
 

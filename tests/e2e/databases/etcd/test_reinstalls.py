@@ -26,6 +26,7 @@ def test_a_reinstall_never_starts_afresh_by_itself(db):
 
     db.reinstall(without=[0, 1, 2])
     wait_troubles(db, "empty", "empty", "empty")
+    space.wait_message("the plan reset to start with no keys")
     assert "has data that can be trusted" in db.attempt("snapshot").message
     db.run("restore", ["stop"], snapshot="old")
     db.wait_settled()

@@ -14,7 +14,7 @@ from tests.support.manifests import resource
 def test_a_new_cluster_is_closed_and_outlasts_renewals_and_full_storage(built_in, db, tmp_path):
     """One install serves all of these, since it takes as long as any of them."""
     user = db.use_arbitrary_user()
-    db.install(flags={"quota-backend-bytes": 4_000_000})
+    db.install(flags={"quota-backend-bytes": 12_000_000})
     assert db.space.kubectl("exec", "db-0-0", "--", "/tools/id", "-u").stdout.strip() == str(user)
     leader = db.space.wait_status(lambda status: status.outputs["leader"]).outputs["leader"]
     status = db.status(member=leader.split("-")[1])
@@ -73,9 +73,9 @@ def a_full_quota_is_not_ready(db):
 
 
 def a_full_snapshot_volume_makes_room(db):
-    """It holds two snapshots of a full quota."""
     db.run("snapshot", name="named")
     db.run("snapshot")
+    db.tamper("db-snapshots", "! cat /dev/zero > .filler")
     assert "The snapshot volume is full" in db.attempt("snapshot").message
     db.run("delete-snapshot", snapshot="named")
     names = []
@@ -104,7 +104,7 @@ def an_update_raises_the_quota_and_changes_certificate_user_and_metrics(db):
 
 
 def is_full(db):
-    put = db.etcdctl("put", "big", text="x" * 200_000, check=False)
+    put = db.etcdctl("put", "big", text="x" * 1_000_000, check=False)
     assert put.returncode == 0 or "space exceeded" in put.stderr
     return put.returncode != 0
 
