@@ -15,14 +15,8 @@ def page(space, tmp_path):
 
 
 def backups(space):
-    """The name under which the latest Job of each database has dumped it."""
-    names = {}
-    for job in sorted(space.list("Job"), key=lambda job: int(job["metadata"]["resourceVersion"])):
-        [container] = job["spec"]["template"]["spec"]["containers"]
-        if "-dump-" in job["metadata"]["name"] and job["status"].get("succeeded"):
-            [name] = (each["value"] for each in container["env"] if each["name"] == "NAME")
-            names[job["metadata"]["labels"]["kudo.dev/instance"]] = name
-    return names
+    """The name of each database's latest backup."""
+    return {name: space.status(name).outputs["lastBackupName"] for name in ("orders", "catalog")}
 
 
 def suspend(space, name, value=True):
@@ -43,7 +37,7 @@ def test_every_run_backs_up_both_under_one_name(page, space):
 def waiting_backup(space, name):
     """The name of the PlanRun for `catalog`, once `orders` has completed its own."""
     space.wait_status(
-        lambda got: got.run.inputs.get("name") == name and not got.active_run, "orders"
+        lambda got: got.outputs["lastBackupName"] == name and not got.active_runs, "orders"
     )
     space.cluster.settle()
 
@@ -60,9 +54,9 @@ def test_a_retry_repeats_only_what_failed_and_cancelling_stops_the_backups(page,
     assert space.wait_status(lambda got: not got.active_run, "shop").run.status == "FATAL_ERROR"
     assert backups(space) == {"orders": "half", "catalog": "before-sale"}
     suspend(space, "catalog", False)
-    runs = space.status("orders").run.number
+    runs = space.status("orders").history
     page.run("kudo plan retry --instance shop --wait")
-    assert backups(space)["catalog"] == "half" and space.status("orders").run.number == runs
+    assert backups(space)["catalog"] == "half" and space.status("orders").history == runs
 
     suspend(space, "catalog")
     page.run(f"{BACK_UP} -p name=late")

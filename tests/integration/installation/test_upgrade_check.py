@@ -17,4 +17,4 @@ def test_it_finds_nothing_amiss_with_the_bundled_databases(plane, init):
         kudo("plan trigger --instance postgres --name switchover -p to=1 --wait")
         cluster.controller.kill()
         space.patch("Instance", "mariadb", {"spec": {"parameters": {"password": "another"}}})
-        assert 'mariadb: plan "deploy" starts' in init("--upgrade --dry-run").out
+        assert 'mariadb: plan "accounts" starts' in init("--upgrade --dry-run").out
