@@ -40,8 +40,9 @@ probes:
   - {name: certificate, <<: *in-agent, command: [/scripts/dbctl, certificate], every: 15s, timeout: 10s}
 
 checks:
-  - {name: reachable, ok: "probes.problem[db.pod] is not none", for: 10s, message: "{{ db.pod }} cannot be reached."}
-  - {name: takes-writes, ok: "not probes.problem[db.pod]", message: "{{ probes.problem[db.pod] }}"}
+  - name: takes-writes
+    ok: probes.problem[db.pod] == ""
+    message: "{{ probes.problem[db.pod] or db.pod ~ ' is not running, or cannot be reached.' }}"
   - name: backed-up
     ok: not params.maxBackupAge or (outputs.lastBackup is defined and not older_than(outputs.lastBackup, params.maxBackupAge))
     message: There is no good backup from the last {{ params.maxBackupAge }}. Run the plan backup.
@@ -49,7 +50,7 @@ checks:
 triggers:
   - {name: renewed, when: "probes.certificate[db.pod] == 'changed'", plan: reload-certificate, cooldown: 10s}
   - name: first-backup
-    when: params.maxBackupAge != "" and outputs.lastBackup is not defined and probes.problem[db.pod] == ""
+    when: params.maxBackupAge != "" and outputs.lastBackup is not defined and checks["takes-writes"]
     plan: backup
 
 tasks:

@@ -4,7 +4,6 @@ metadata:
   name: db
 status:
   checks:
-    - {name: reachable, state: Passed}
     - {name: takes-writes, state: Failed, message: The data volume is full.}
     - {name: backed-up, state: Passed}
 ---

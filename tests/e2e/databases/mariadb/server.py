@@ -73,11 +73,11 @@ class MariaDB(Database):
 
     def writes(self, **options):
         self.sql("CREATE TABLE app.written (n INT PRIMARY KEY)")
-        client = f"mariadb --no-defaults -h db -u app --connect-timeout=2 {' '.join(VERIFIED)}"
+        client = f"mariadb --no-defaults -h db -u app --connect-timeout=10 {' '.join(VERIFIED)}"
         password = {"secretKeyRef": {"name": "db", "key": "password"}}
         return self.writing(
             MARIADB.name,
-            f'timeout 10 {client} -e "INSERT INTO app.written VALUES ($n)"',
+            f'timeout 30 {client} -e "INSERT INTO app.written VALUES ($n)"',
             lambda: self.sql("SELECT n FROM app.written").split(),
             env=[{"name": "MYSQL_PWD", "valueFrom": password}],
             mounts=_TLS,

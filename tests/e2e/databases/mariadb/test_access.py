@@ -13,6 +13,11 @@ SERVED = "SHOW STATUS LIKE 'Ssl_server_not_before'"
 SCRAPE = "exec 3<> /dev/tcp/127.0.0.1/9104; printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3"
 
 
+def ask_agent(db, options):
+    address = f"OPENSSL:127.0.0.1:3307,verify=0,{options}"
+    return db.shell(f"echo free-mib | socat STDIO,ignoreeof {address}", check=False)
+
+
 def test_a_new_install_is_closed_and_changes_its_secrets_with_no_restart(db, built_in):
     db.install(database="my_shop", settings=LOG_EVERYTHING, metrics=True)
     containers = db.containers()
@@ -28,6 +33,10 @@ def test_a_new_install_is_closed_and_changes_its_secrets_with_no_restart(db, bui
             f"mariadb --no-defaults --protocol=tcp --host=127.0.0.1 --user={user} -e 'DO 1' 2>&1"
         )
         assert "Access denied" in db.shell(login, check=False)
+    # The agent answers only to its own certificate, not to any other of the same authority.
+    assert int(ask_agent(db, "cert=/agent-tls/tls.crt,key=/agent-tls/tls.key")) > 0
+    assert ask_agent(db, "cert=/tls/tls.crt,key=/tls/tls.key") == ""
+    assert ask_agent(db, "connect-timeout=5") == ""
 
     metrics = db.shell(SCRAPE)
     assert "\nmysql_up 1\n" in metrics
