@@ -18,6 +18,8 @@ customResource:
 validations:
   - ok: params.databases | selectattr("owner", "defined") | map(attribute="owner") | reject("in", cluster.users) | list == []
     message: The owner of a database is not in `users`. Add it, or name another.
+  - ok: params.users | select("regex_match", "^(pg_|public$|none$)") | list == []
+    message: PostgreSQL reserves the user names public and none, and those that start with pg_. Choose another.
 
 outputs:
   - {name: host, description: "The Service of the primary, on port 5432.", value: "{{ cluster.service.rw }}.{{ namespace }}.svc"}
@@ -83,6 +85,7 @@ tasks:
       default: 999
       output: user
   - {name: certificate, kind: Certificate, spec: {secret: "{{ cluster.own_certificate }}", dnsNames: "{{ cluster.dns_names() }}"}}
+  - {name: has-certificate, kind: Wait, spec: {apiVersion: v1, kind: Secret, name: "{{ params.tlsSecret or cluster.own_certificate }}"}}
   - {name: preflight, kind: Apply, spec: {resources: [preflight.yaml]}}
   - {name: shared, kind: Apply, spec: {resources: [config.yaml, policies.yaml]}}
   - {name: point, kind: Apply, spec: {resources: [primary.yaml]}}
@@ -106,7 +109,8 @@ tasks:
     kind: Exec
     spec:
       pod: &each "{{ cluster.pod(item) }}"
-      command: [sh, /scripts/configure.sh, "{{ config.postgresql() }}", "{{ config.hba() }}", "{{ config.service() }}"]
+      # The pods of 1.x have no scripts, and get their settings when they are replaced.
+      command: [sh, -c, 'test ! -d /scripts || exec sh /scripts/configure.sh "$@"', sh, "{{ config.postgresql() }}", "{{ config.hba() }}", "{{ config.service() }}"]
       output: pendingRestart
       until: "true"
   - name: restart
@@ -166,11 +170,24 @@ tasks:
     kind: Exec
     spec: {<<: *psql, stdin: "DO $$ BEGIN ASSERT {{ inputs.user in cluster.users }}, 'That user is not in `users`.'; END $$"}
   - {name: new-salt, kind: Set, spec: {output: salts, value: "{{ dict(outputs.salts, **{inputs.user: run_id[:10]}) }}"}}
-  - {name: accounts, kind: Exec, spec: {<<: *psql, stdin: "{% include 'sql/accounts.sql' %}"}}
+  - name: accounts
+    kind: Exec
+    spec:
+      <<: *psql
+      # Without the filter, an error would drown in the prompts for passwords.
+      command:
+        - bash
+        - -c
+        - set -o pipefail; PGOPTIONS=$0 psql -XqAt -v ON_ERROR_STOP=1 -v VERBOSITY=terse 2>&1 | sed 's/Enter new password.*again. //' >&2
+        - "{{ config.admin_options }}"
+      stdin: "{% include 'sql/accounts.sql' %}"
   - {name: secrets, kind: Apply, spec: {resources: [secrets.yaml]}}
 
   # Backups
-  - {name: rank, kind: Exec, spec: {pod: *each, command: [sh, /scripts/rank.sh], output: ranks, idempotent: true}}
+  # Old data must not push good backups out, which a backup with a name cannot.
+  - name: rank
+    kind: Exec
+    spec: {pod: *each, command: [sh, /scripts/rank.sh, "{{ not not inputs.name }}"], output: ranks, idempotent: true}
   - {name: backup, kind: Apply, spec: {resources: [backup-volume.yaml, backup.yaml]}}
   - {name: restore, kind: Apply, spec: {resources: [backup-volume.yaml, restore.yaml]}}
   - {name: free-scratch, kind: Delete, spec: {resources: [restore.yaml]}}
@@ -199,7 +216,7 @@ plans:
         steps:
           - {name: user, tasks: [find-user], when: params.runAsUser is none}
           - {name: certificate, tasks: [certificate], when: not params.tlsSecret, preflight: true}
-          - {name: preflight, tasks: [preflight], timeout: 10m, preflight: true}
+          - {name: preflight, tasks: [has-certificate, preflight], sequential: true, timeout: 10m, preflight: true}
           # A member that was once removed must not come back with what it had then.
           - name: wipe
             tasks: [wipe]
@@ -217,6 +234,10 @@ plans:
           - {name: promote, tasks: [promote], timeout: 10m}
           - {name: identify, tasks: [find-major, find-system, point], sequential: true}
           - &accounts {name: accounts, tasks: [salts, accounts, secrets], sequential: true, timeout: 10m}
+      # The settings may be what a replica needs in order to follow again, so they go to all at once.
+      - name: reload
+        strategy: parallel
+        steps: [{name: reload, tasks: [configure], forEach: cluster.members, need: 1, itemTimeout: 1m}]
       - name: replicas
         steps:
           - &replace {name: replace, tasks: [member, follows], forEach: cluster.replicas()}
@@ -229,7 +250,7 @@ plans:
             sequential: true
             forEach: *the-primary
             with: {hold: true}
-          - {name: reload, tasks: [configure], forEach: *the-primary, when: outputs.primaryIsCurrent}
+          - {name: compare, tasks: [configure], forEach: *the-primary, when: outputs.primaryIsCurrent}
           - name: choose
             tasks: [choose]
             with: {member: "{{ cluster.replicas()[0] if params.replicas and (not outputs.primaryIsCurrent or outputs.pendingRestart) else -1 }}"}
@@ -302,10 +323,10 @@ plans:
   rotate-password:
     description: Give one user a new password.
     inputs: [{name: user, description: "One of `users`, or postgres."}]
-    finally: accounts
+    finally: accounts    # If this is cancelled halfway, the Secret and the server still come to agree.
     phases:
       - name: rotate
-        steps: [{name: rotate, tasks: [is-user, new-salt], sequential: true, timeout: 2m}]
+        steps: [{name: rotate, tasks: [is-user, new-salt], sequential: true, timeout: 2m}, *accounts]
 
   backup:
     description: Dump every database and role to the backup volume.

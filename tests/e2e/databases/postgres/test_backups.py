@@ -115,6 +115,11 @@ def test_backups_go_on_when_things_go_wrong(built_in, db):
     assert "is corrupt" in db.attempt("verify-backup").message
     space.wait_status(lambda status: not status.outputs["lastBackup"])
 
+    db.shell("fallocate -l $(($(df --output=avail -m /data | tail -n 1) - 72))M /data/filler")
+    db.run("backup", name="large")
+    assert "no room for the backup" in restore(db, "large").message
+    db.shell("rm /data/filler")
+
     # The primary does not come back empty, and its replica has what the next major version needs.
     db.admin("CREATE TABLE last AS SELECT 'words' v; GRANT SELECT ON last TO app", "shop")
     db.wait_answer("TABLE last", "words", host="db-ro")
@@ -124,6 +129,8 @@ def test_backups_go_on_when_things_go_wrong(built_in, db):
         "the primary to refuse to start",
     )
     assert db.readers() == {"db-1-0"}
+    db.shell("touch /data/stale", 1)  # As if it had fallen behind before.
+    assert "Only a backup with a name" in db.attempt("backup").message
     db.run("backup", name="rescued")
     db.uninstall()
     space.kubectl("delete", "pvc", "data-db-0-0", "data-db-1-0")

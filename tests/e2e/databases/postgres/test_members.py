@@ -36,7 +36,7 @@ def test_changes_lose_no_acknowledged_write(built_in, db):
         pods = db.pods()
         for change, cause in (
             ({"settings": {"shared_preload_libraries": "pg_stat_statments"}}, "pg_stat_statments"),
-            ({"settings": {"work_mem": "lots"}}, 'invalid value for parameter "work_mem"'),
+            ({"settings": {"shared_preload_libraries": None, "max_wal_senders": 0}}, "wal_senders"),
             ({"settings": None, "image": OTHER_MAJOR_POSTGRES.name}, "another major version"),
             ({"image": UNTAGGED_POSTGRES.name}, "another major version"),
             ({"image": ALPINE_POSTGRES.name}, "Choose one based on Debian"),
@@ -107,8 +107,24 @@ def test_a_broken_replica_serves_nobody_and_is_never_promoted(db):
         db.run("switchover", to=1)
         goes_on()
 
-    db.admin("ALTER SYSTEM SET default_transaction_read_only = on; SELECT pg_reload_conf()")
-    space.wait_message("db-1-0 takes no writes")
+
+def test_ready_names_the_setting_that_stops_writes_and_an_update_undoes_it(db):
+    space = db.space
+    serializable = {"default_transaction_isolation": "serializable", "max_connections": 12}
+    db.install(image=POSTGRES.name, settings=serializable, **SHOP, **SMALL)
+    for setting, value in (
+        ("synchronous_standby_names", "member1"),
+        ("default_transaction_read_only", "on"),
+    ):
+        db.change(settings={setting: value})
+        ready = space.wait_status(
+            lambda got, s=setting: not got.active_run and s in got.condition("Ready").message
+        ).condition("Ready")
+        assert ready.status == "False"
+        db.update(settings={setting: None})
+
+    db.shell("for _ in $(seq 9); do psql -c 'SELECT pg_sleep(600)' > /dev/null 2>&1 & done")
+    space.wait_message("db-0-0 has no free connection")
 
 
 def test_a_switchover_that_is_cut_short_leaves_a_primary(controller, db):

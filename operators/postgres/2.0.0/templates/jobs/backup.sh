@@ -13,7 +13,7 @@ dump() {
     sql -c "SELECT datname FROM pg_database WHERE oid = $number" > "$number.name"
     PGDATABASE=$(cat "$number.name") pg_dump --format=custom --file="$number.dump"
     # pg_dump gives these options to a superuser alone.
-    PGDATABASE=$(cat "$number.name") PGOPTIONS="-c search_path=pg_catalog" sql > "$number.sql" <<'END'
+    PGDATABASE=$(cat "$number.name") PGOPTIONS="$PGOPTIONS -c search_path=pg_catalog" sql > "$number.sql" <<'END'
 SELECT format('ALTER USER MAPPING FOR %I SERVER %I OPTIONS (%I %L);', usename, srvname, option_name, option_value)
 FROM pg_user_mappings JOIN pg_user_mapping own ON own.oid = umid, pg_options_to_table(own.umoptions);
 END

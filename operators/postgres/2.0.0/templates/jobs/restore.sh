@@ -48,6 +48,19 @@ load_database() {
   briefly sql -d "kudo new $1" -c ANALYZE
 }
 
+tidy() {
+  target <<'END'
+{% include "sql/tidy.sql" %}
+END
+}
+
+# The live databases share the volume. Returns when less than an eighth of it, or 2 GB, is left.
+while_there_is_room() {
+  target > /dev/null 2>&1 <<'END' || :
+COPY (SELECT WHERE false) TO PROGRAM 'df -m --output=size,avail . | awk "NR == 2 { exit \$2 < \$1 / 8 && \$2 < 2048 }"' \watch 0.1
+END
+}
+
 cd /backups
 lock_backups
 [ "$NAME" ] || fail "There is no last good backup. Name one of:" $(list_backups)
@@ -60,11 +73,17 @@ start_scratch -c ssl=off -c shared_buffers=128MB -c huge_pages=off
 describe_roles
 for number in $numbers; do describe_database "$number"; done
 
-target <<'END'
-{% include "sql/tidy.sql" %}
-END
+tidy
 briefly target -f /tmp/create.sql
-for number in $numbers; do load_database "$number"; done
+(for number in $numbers; do load_database "$number"; done) &
+loading=$!
+while_there_is_room &
+wait -n -p ended
+if [ "$ended" != $loading ]; then
+  kill $loading
+  tidy
+  fail "The volume has no room for the backup beside the live data. Raise storage."
+fi
 
 # A rename holds off new sessions, and waits five seconds for the others to end.
 target -f /tmp/evict.sql -f - > /dev/null <<'END' &

@@ -1,6 +1,8 @@
 # What the scripts of the members and of the Jobs share.
 set -eu
 export PGSERVICEFILE=/tmp/pg_service.conf
+# A standby refuses a session that `settings` have made serializable.
+export PGOPTIONS="${PGOPTIONS:-} -c default_transaction_isolation=read\\ committed -c statement_timeout=0"
 
 fail() { echo "$*" >&2; exit 1; }
 sql() { psql -XqAt -v ON_ERROR_STOP=1 -v VERBOSITY=terse "$@"; }

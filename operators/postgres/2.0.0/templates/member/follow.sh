@@ -19,4 +19,4 @@ if [ "$problem" = lost ]; then
   stop_server
 fi
 # Room and settings are for the checks to judge. They must not hold up the plan that mends them.
-case $problem in full | read-only | lagging) ;; *) echo "$problem" ;; esac
+case $problem in full | read-only | unconfirmed | crowded | lagging) ;; *) echo "$problem" ;; esac

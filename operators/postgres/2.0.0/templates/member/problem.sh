@@ -15,6 +15,17 @@ set -- $state
 if is_primary; then
   [ "$1" = f ] || say standby
   [ "$2" = off ] || say read-only
+  problem=$(sql <<'END'
+SELECT CASE
+  WHEN current_setting('synchronous_standby_names') <> '' AND current_setting('synchronous_commit') NOT IN ('off', 'local')
+      AND NOT EXISTS (SELECT FROM pg_stat_replication WHERE sync_state IN ('sync', 'quorum'))
+    OR bool_or(wait_event = 'SyncRep' AND query_start < now() - interval '1 minute') THEN 'unconfirmed'
+  WHEN count(*) > current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int THEN 'crowded'
+  END
+FROM pg_stat_activity WHERE backend_type = 'client backend';
+END
+  ) || say down
+  [ -z "$problem" ] || say "$problem"
   [ "$(df --output=avail --block-size=1M /data | tail -n 1)" -ge 32 ] || say full
   exit
 fi
