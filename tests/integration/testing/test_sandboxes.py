@@ -85,4 +85,4 @@ def test_the_bundled_databases_pass_their_own_tests(cluster, tmp_path):
     ]
     (tmp_path / "kudo-test.yaml").write_text(kuttl.suite("timeout: 120"))
     done = kuttl.run(tmp_path, *map(str, suites), **kuttl.on(cluster))
-    assert (done.code, done.out.count("--- PASS")) == (0, 5)
+    assert (done.code, done.out.count("--- PASS")) == (0, 14)
