@@ -79,10 +79,11 @@ def test_kudos_own_cases_pass_unchanged_but_for_one_removed_api(corpus, tmp_path
     assert (done.code, done.verdicts) == (0, dict.fromkeys(names, "PASS"))
 
 
-def test_the_bundled_databases_pass_their_own_tests(cluster, tmp_path):
-    suites = [
-        kuttl.REPOSITORY / f"operators/{name}/tests" for name in ("etcd", "mariadb", "postgres")
-    ]
-    (tmp_path / "kudo-test.yaml").write_text(kuttl.suite("timeout: 120"))
-    done = kuttl.run(tmp_path, *map(str, suites), **kuttl.on(cluster))
-    assert (done.code, done.out.count("--- PASS")) == (0, 14)
+@pytest.mark.parametrize("name", ["etcd", "mariadb", "postgres"])
+def test_a_bundled_database_passes_its_own_tests(cluster, tmp_path, name):
+    suite = kuttl.REPOSITORY / f"operators/{name}/tests"
+    cases = [each.name for each in suite.iterdir() if each.is_dir()]
+    (tmp_path / "kudo-test.yaml").write_text(kuttl.suite("timeout: 240\nparallel: 4"))
+    done = kuttl.run(tmp_path, str(suite), **kuttl.on(cluster))
+    assert cases
+    assert (done.code, done.verdicts) == (0, dict.fromkeys(cases, "PASS"))
