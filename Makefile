@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 # Many images set it, and each of the tests' hundreds of processes would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo unit test e2e fuzz chaos convergence lint generate bench docs dist
+.PHONY: help demo unit test e2e databases fuzz chaos convergence lint generate bench docs dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -29,9 +29,13 @@ KUBECONFIG_FILE :=
 IMAGE :=
 OWN_CLUSTER = KUDO_E2E_KUBECONFIG='$(KUBECONFIG_FILE)' KUDO_E2E_IMAGE='$(IMAGE)'
 NEW_CLUSTER = $(BIN)/python -m tests.e2e.harness
+ON_REAL_PODS = $(if $(KUBECONFIG_FILE)$(IMAGE),$(OWN_CLUSTER),$(NEW_CLUSTER)) $(BIN)/pytest
 
 e2e: $(INSTALLED) ## Test the image on real pods: as root, or with KUBECONFIG_FILE and IMAGE
-	$(if $(KUBECONFIG_FILE)$(IMAGE),$(OWN_CLUSTER),$(NEW_CLUSTER)) $(BIN)/pytest tests/e2e $(ARGS)
+	$(ON_REAL_PODS) tests/e2e -m 'not long' $(ARGS)
+
+databases: $(INSTALLED) ## Put the bundled databases through all their bad days, in the same way
+	$(ON_REAL_PODS) tests/e2e/databases $(ARGS)
 
 fuzz: $(INSTALLED) ## Fuzz the parsers; ARGS takes their names, --seed, --scale and --case
 	$(BIN)/python -m tests.fuzz $(ARGS)

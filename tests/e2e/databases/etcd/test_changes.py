@@ -1,7 +1,10 @@
+import pytest
+
 from tests.e2e.harness.stand_ins import BUSYBOX, NEWER_ETCD
 from tests.e2e.installation import kill
 
 
+@pytest.mark.long
 def test_no_acknowledged_write_is_lost_in_scaling_updates_or_the_loss_of_a_volume(controller, db):
     space = db.space
     db.install()

@@ -1,6 +1,9 @@
 from contextlib import contextmanager
 
+import pytest
 
+
+@pytest.mark.long
 def test_a_drain_costs_nothing_a_lost_node_one_member_and_a_lost_quorum_a_rebuild(
     controller, nodes, db
 ):

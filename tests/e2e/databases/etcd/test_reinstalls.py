@@ -1,7 +1,10 @@
+import pytest
+
 from tests.e2e.databases.etcd.members import SMALL
 from tests.support.cluster import eventually
 
 
+@pytest.mark.long
 def test_a_reinstall_never_starts_afresh_by_itself(db):
     """The volumes and the snapshot are those of version 1."""
     space = db.space

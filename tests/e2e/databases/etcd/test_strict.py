@@ -11,6 +11,7 @@ from tests.support.cluster import eventually
 from tests.support.manifests import resource
 
 
+@pytest.mark.long
 def test_a_new_cluster_is_closed_and_outlasts_renewals_and_full_storage(built_in, db, tmp_path):
     """One install serves all of these, since it takes as long as any of them."""
     user = db.use_arbitrary_user()

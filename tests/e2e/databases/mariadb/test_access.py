@@ -1,5 +1,7 @@
 """Who can connect to a new install, and changes of password and certificate under a client."""
 
+import pytest
+
 from tests.e2e.databases.mariadb.server import ODD_PASSWORD, PLAIN
 from tests.support.cluster import eventually
 
@@ -18,6 +20,7 @@ def ask_agent(db, options):
     return db.shell(f"echo free-mib | socat STDIO,ignoreeof {address}", check=False)
 
 
+@pytest.mark.long
 def test_a_new_install_is_closed_and_changes_its_secrets_with_no_restart(db, built_in):
     db.install(database="my_shop", settings=LOG_EVERYTHING, metrics=True)
     containers = db.containers()

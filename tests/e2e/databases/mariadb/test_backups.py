@@ -1,5 +1,7 @@
 """What a backup holds, and when one is taken, refused and deleted."""
 
+import pytest
+
 from tests.e2e.databases.mariadb.server import AWKWARD, ODD_PASSWORD, PRIVATE
 from tests.e2e.harness.stand_ins import BUSYBOX
 from tests.support.manifests import resource
@@ -46,6 +48,7 @@ def test_an_awkward_server_is_restored_exactly_across_zones_under_any_user(db, b
     assert PRIVATE not in db.reported()
 
 
+@pytest.mark.long
 def test_a_crashed_server_is_backed_up_unless_it_is_damaged(db):
     db.install(settings={"log_bin": "binlog"})
     db.sql(f"CREATE TABLE app.t AS SELECT '{PRIVATE}' v; FLUSH TABLES app.t FOR EXPORT")
@@ -70,6 +73,7 @@ def test_a_crashed_server_is_backed_up_unless_it_is_damaged(db):
     assert PRIVATE not in db.reported()
 
 
+@pytest.mark.long
 def test_old_backups_make_way_but_never_for_an_empty_one(db, built_in):
     db.install(backupStorage="200Mi", keepBackups=2, maxBackupAge="26h")
     first = db.space.status().outputs["lastBackupName"]

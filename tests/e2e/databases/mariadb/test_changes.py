@@ -1,5 +1,7 @@
 """Changes of spec: those that are refused, and those that go through."""
 
+import pytest
+
 from tests.e2e.databases.mariadb.server import ODD_PASSWORD
 from tests.e2e.harness.stand_ins import BUSYBOX, MARIADB, OLDER_MARIADB
 from tests.support.cluster import eventually
@@ -16,6 +18,7 @@ MISTAKES = [
 ]
 
 
+@pytest.mark.long
 def test_a_mistake_is_refused_before_the_server_is_touched(db):
     db.install()
     containers = db.containers()
@@ -28,6 +31,7 @@ def test_a_mistake_is_refused_before_the_server_is_touched(db):
     assert db.sql("SELECT 1") == "1"
 
 
+@pytest.mark.long
 def test_a_full_or_locked_server_is_not_ready_and_its_volume_grows_under_a_client(db, built_in):
     db.install(storage="400Mi")
     containers = db.containers()
@@ -47,6 +51,7 @@ def test_a_full_or_locked_server_is_not_ready_and_its_volume_grows_under_a_clien
     assert db.containers() == containers
 
 
+@pytest.mark.long
 def test_it_is_reinstalled_over_its_data_and_changed_as_a_typed_object(db):
     db.install()
     db.sql("CREATE TABLE app.t AS SELECT 'kept' v")

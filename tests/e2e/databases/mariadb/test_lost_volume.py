@@ -1,3 +1,5 @@
+import pytest
+
 """Lost data is never replaced by an empty database in silence."""
 
 LOST = "The data volume is empty"
@@ -9,6 +11,7 @@ def assert_serves_nothing(db):
     assert db.space.status().condition("Ready").status == "False"
 
 
+@pytest.mark.long
 def test_the_server_stays_down_until_it_is_restored_or_told_to_start_afresh(db):
     db.install(keepBackups=1)
     db.start_client()

@@ -1,6 +1,9 @@
+import pytest
+
 """With one server, its node's absence is an outage, which loses nothing and ends by itself."""
 
 
+@pytest.mark.long
 def test_no_acknowledged_write_is_lost_to_a_drain_or_to_the_loss_of_the_node(db, nodes):
     db.install()
     node = db.node_of("db-0")

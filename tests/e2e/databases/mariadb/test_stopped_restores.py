@@ -1,5 +1,7 @@
 """A restore is all or nothing, wherever it stops."""
 
+import pytest
+
 from tests.e2e.databases.mariadb.server import PRIVATE
 from tests.support.cluster import eventually
 
@@ -25,6 +27,7 @@ def assert_untouched(db):
     assert db.sql(ROWS) == "live"
 
 
+@pytest.mark.long
 def test_the_live_data_outlasts_a_restore_that_is_cancelled_evicted_killed_or_fails(db):
     db.install()
     db.sql("CREATE TABLE app.t AS SELECT 'backed up' v")

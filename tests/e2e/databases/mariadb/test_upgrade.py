@@ -1,5 +1,7 @@
 """From version 1.0.0, with its data, passwords, clients and backups."""
 
+import pytest
+
 from tests.e2e.databases.mariadb.server import AWKWARD, PLAIN, PRIVATE
 from tests.e2e.harness.stand_ins import MARIADB, OLDER_MARIADB
 
@@ -42,6 +44,7 @@ def test_an_upgrade_crosses_a_series_and_the_old_backup_restores(db):
     assert PRIVATE not in db.reported()
 
 
+@pytest.mark.long
 def test_a_reinstall_over_old_volumes_stays_open_until_it_is_made_strict(db):
     db.install_release(image=MARIADB.name, database="my_shop")
     as_root(

@@ -1,5 +1,7 @@
 import base64
 
+import pytest
+
 from tests.e2e.databases.postgres.server import SMALL
 from tests.e2e.harness.stand_ins import BUSYBOX, POSTGRES, POSTGRES_EXPORTER
 from tests.support.cluster import eventually
@@ -11,6 +13,7 @@ DATABASES = [{"name": "shop", "owner": "app"}, {"name": ODD_DATABASE, "owner": O
 WATCHFUL = {"log_statement": "all", "shared_preload_libraries": "pg_stat_statements"}
 
 
+@pytest.mark.long
 def test_a_new_install_is_closed_to_all_but_its_users(built_in, db):
     space = db.space
     user_id = db.use_arbitrary_user()

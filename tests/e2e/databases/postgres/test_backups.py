@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from kudo_py.api.progress import State
 from tests.e2e.databases.postgres.server import SHOP, SMALL
 from tests.e2e.harness.stand_ins import OTHER_MAJOR_POSTGRES, POSTGRES
@@ -86,6 +88,7 @@ def test_a_restore_gives_back_all_that_there_was_or_changes_nothing(db):
     assert "rejects connection" in db.ask("SELECT", "postgres")
 
 
+@pytest.mark.long
 def test_backups_go_on_when_things_go_wrong(built_in, db):
     space = db.space
     image = OTHER_MAJOR_POSTGRES.name

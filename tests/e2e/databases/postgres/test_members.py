@@ -1,3 +1,5 @@
+import pytest
+
 from kudo_py.api.progress import State
 from tests.e2e.databases.postgres.server import SHOP, SMALL
 from tests.e2e.harness.stand_ins import (
@@ -15,6 +17,7 @@ FLOOD = """
 """
 
 
+@pytest.mark.long
 def test_changes_lose_no_acknowledged_write(built_in, db):
     space = db.space
     db.install(image=POSTGRES.name, **SHOP, **SMALL)
@@ -66,6 +69,7 @@ def test_changes_lose_no_acknowledged_write(built_in, db):
     db.wait_answer("SELECT count(*) FROM numbers", count, password=password)
 
 
+@pytest.mark.long
 def test_a_broken_replica_serves_nobody_and_is_never_promoted(db):
     space = db.space
     db.install(image=POSTGRES.name, **SHOP, **SMALL)
@@ -108,6 +112,7 @@ def test_a_broken_replica_serves_nobody_and_is_never_promoted(db):
         goes_on()
 
 
+@pytest.mark.long
 def test_ready_names_the_setting_that_stops_writes_and_an_update_undoes_it(db):
     space = db.space
     serializable = {"default_transaction_isolation": "serializable", "max_connections": 12}

@@ -1,3 +1,5 @@
+import pytest
+
 from kudo_py.api.progress import State
 from kudo_py.sandbox.certificates import Authority
 from tests.e2e.databases.postgres.server import SHOP, SMALL
@@ -43,6 +45,7 @@ def test_an_instance_of_the_first_release_upgrades_with_all_that_it_has(db):
     assert (db.ask("TABLE t"), db.pods()) == ("old", pods)
 
 
+@pytest.mark.long
 def test_a_single_server_upgrades_and_then_gets_another_user_id_and_certificate(db, tmp_path):
     db.install_release(image=POSTGRES.name, replicas=0, **USERS, **SMALL)
     db.wait_answer("CREATE TABLE t AS SELECT 'old' v", "")

@@ -84,6 +84,7 @@ def test_an_upgrade_from_the_release_keeps_the_data_and_so_does_a_reinstall(db):
 
 
 @pytest.mark.usefixtures("restricted", "built_in")
+@pytest.mark.long
 def test_an_arbitrary_user_runs_it_and_ready_tells_the_truth(db):
     user = db.use_arbitrary_user()
     db.install(password=PASSWORD, storage="4Mi", metrics=True, spread="zones")
@@ -121,6 +122,7 @@ def test_an_arbitrary_user_runs_it_and_ready_tells_the_truth(db):
 
 
 @pytest.mark.usefixtures("restricted")
+@pytest.mark.long
 def test_a_primary_that_has_lost_its_volume_waits_for_a_replicas_data(db):
     db.install(password=PASSWORD, replicas=2)
     db.store("precious", replicas=2)
