@@ -22,7 +22,7 @@ FUZZERS = {
     substitution.positions: 60,
     substitution.holes: 150,
     loading.folders: 40,
-    loading.flavours: 8,
+    loading.flavours: 24,
     loading.archives: 80,
     loading.charts: 30,
     loading.bundles: 50,
