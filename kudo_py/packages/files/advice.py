@@ -6,7 +6,7 @@ from kudo_py.api.base import Model
 from kudo_py.api.plans import Step
 from kudo_py.api.tasks import Task, TaskSpec
 
-_UNQUOTED_JINJA = re.compile(r"(?:([\w-]++)[\"']?:|^\s*-|[\[,])\s*\{[{%]")
+_UNQUOTED_JINJA = re.compile(r"(?:(?<![\w-])([\w-]++)[\"']?:|^\s*-|[\[,])\s*\{[{%]")
 _EXPRESSIONS = ("when", "forEach", "need", "until", "ok")
 _LOOP = "Give the step a `forEach`, and read `item` in its tasks."
 _EQUIVALENTS = {
