@@ -59,7 +59,9 @@ async def predict_rejection(
     name = crd_name(custom_resource_of(version))
     present = next((each for each in definitions if each.name == name), None)
     if present is None:
-        return serving.foreign_crd(name) if await client.find(CRD.path(name=name)) else None
+        # It need not be a stranger's: the controller may have created it since it was listed.
+        found = await client.find(CRD.path(name=name))
+        return serving.rejection_of(version, shared, [Definition(found)]) if found else None
     siblings = [
         each
         for each in others

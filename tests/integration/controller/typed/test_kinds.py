@@ -7,6 +7,7 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.manifest import manifest
 from kudo_py.kube.kinds import CRD as CRDS
 from kudo_py.packages import load_package
+from kudo_py.packages.typed_kind import predict_rejection
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import config_map
 from tests.support.paths import REPOSITORY
@@ -101,3 +102,11 @@ def test_awkward_parameters_arrive_edits_are_put_back_and_a_restart_writes_nothi
     assert states() == before
     assert {each.split()[0] for each in cluster.requests(space.name)[made:]} <= {"get"}
     assert space.status().completed.parameters["ratio"] == 1
+
+
+def test_a_crd_that_was_created_after_the_listing_is_not_taken_for_a_strangers(cluster, space):
+    version = version_for("Late", templates={"c": config_map()})
+    space.apply(version)
+    wait_verdict(space, "late-1")
+    prediction = predict_rejection(cluster.client, ParsedVersion(version, KINDS), [], [], None)
+    assert cluster.run(prediction) is None
