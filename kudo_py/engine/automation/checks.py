@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from kudo_py.api.automation import Check
 from kudo_py.api.automation_status import CheckState, CheckStatus, TriggerStatus
@@ -14,6 +14,8 @@ from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.spec.declarations.automation import wait_of
 
 _FIGURE = re.compile(r"(?<![\w-])[0-9][0-9.]*")  # Not a part of a name, as in db-1.
+# Each is a write, and a cause may change with every result of a probe.
+_REWORDING_INTERVAL = timedelta(seconds=30)
 
 
 def is_watched(spec: OperatorVersionSpec) -> bool:
@@ -75,27 +77,27 @@ def next_state(
     return CheckState.ERROR if isinstance(verdict, Unusable) else CheckState.FAILED
 
 
-def with_state(
-    status: InstanceStatus, name: str, state: CheckState, message: str, now: datetime
-) -> InstanceStatus:
+def entry_for(name: str, state: CheckState, message: str, now: datetime) -> CheckStatus:
     since = times.format_time(now)
-    entry = CheckStatus(name=name, state=state, message=clipped(message), since=since)
+    return CheckStatus(name=name, state=state, message=clipped(message), since=since)
+
+
+def with_entry(status: InstanceStatus, entry: CheckStatus) -> InstanceStatus:
     return status.replace(
-        checks=tuple(entry if each.name == name else each for each in status.checks)
+        checks=tuple(entry if each.name == entry.name else each for each in status.checks)
     )
 
 
-def names_same_cause(stored: str, message: str) -> bool:
-    """Return whether two messages of a check differ only in their figures, such as a lag."""
-    return _FIGURE.sub("", stored) == _FIGURE.sub("", clipped(message))
+def rewording_due(
+    stored: str, message: str, last: datetime | None, now: datetime
+) -> datetime | None:
+    """Return when to replace a failing check's message, which was `last` replaced then.
 
-
-def with_message(status: InstanceStatus, name: str, message: str) -> InstanceStatus:
-    checks = (
-        each.replace(message=clipped(message)) if each.name == name else each
-        for each in status.checks
-    )
-    return status.replace(checks=tuple(checks))
+    It is None if the two name the same cause, and differ only in figures such as a lag.
+    """
+    if _FIGURE.sub("", stored) == _FIGURE.sub("", clipped(message)):
+        return None
+    return last + _REWORDING_INTERVAL if last and abs(now - last) < _REWORDING_INTERVAL else now
 
 
 def any_has_failed(entries: Sequence[CheckStatus], verdicts: Sequence[Verdict]) -> bool | None:

@@ -1,7 +1,6 @@
 """Judges each check, and records a change of its verdict or of its cause."""
 
 from dataclasses import replace
-from datetime import timedelta
 
 from kudo_py.api.automation import Check
 from kudo_py.api.automation_status import CheckState, CheckStatus
@@ -11,9 +10,7 @@ from kudo_py.controller.instance.automation.expressions import Expressions
 from kudo_py.engine.automation import checks
 from kudo_py.engine.automation.observations import Observations
 from kudo_py.engine.automation.verdicts import Stopwatch, Unusable, Verdict
-
-# Each is a write, and a cause may change with every result of a probe.
-_REWORDING_INTERVAL = timedelta(seconds=30)
+from kudo_py.engine.base.limits import clipped
 
 
 async def judge(
@@ -34,7 +31,7 @@ async def judge(
         state = checks.next_state(stored, verdict, due, now)
         if state is not stored:
             message = await _message(expressions, index, check, verdict, seen)
-            ctx.state.update(checks.with_state, check.name, state, message, now)
+            ctx.state.update(checks.with_entry, checks.entry_for(check.name, state, message, now))
         elif state is CheckState.FAILED and verdict is False:
             message = await _message(expressions, index, check, verdict, seen)
             if expressions.is_known(("checks", index, "message"), seen):
@@ -48,14 +45,13 @@ def _reword(
     ctx: ReconcileContext, memory: AutomationMemory, entry: CheckStatus, message: str
 ) -> None:
     """Store the message of a check that goes on failing, if it now names another cause."""
-    if checks.names_same_cause(entry.message, message):
-        return
-    now, last = ctx.clock.now(), memory.reworded.get(entry.name)
-    if last and abs(now - last) < _REWORDING_INTERVAL:
-        ctx.clock.requeue_at(last + _REWORDING_INTERVAL)
-    else:
+    now = ctx.clock.now()
+    due = checks.rewording_due(entry.message, message, memory.reworded.get(entry.name), now)
+    if due == now:
         memory.reworded[entry.name] = now
-        ctx.state.update(checks.with_message, entry.name, message)
+        ctx.state.update(checks.with_entry, entry.replace(message=clipped(message)))
+    elif due:
+        ctx.clock.requeue_at(due)
 
 
 async def _message(
