@@ -69,6 +69,14 @@ def test_an_argument_from_a_simulated_output_is_not_blamed(tmp_path):
     assert len(render_package(tmp_path)) == 2
 
 
+def test_a_broken_argument_for_a_template_that_has_already_failed_is_no_crash(tmp_path):
+    again = "          - {name: again, tasks: [queue], with: {name: '{{ 1 // 0 }}', sizes: []}}\n"
+    given = "with: {name: map, sizes: []}"
+    edit = "  relabel:", f"{again}  relabel:"
+    (error,) = findings(package(tmp_path, given, "", edit, file="each.yaml"))
+    assert error.startswith("E templates/each.yaml:4")
+
+
 EACH = "forEach: range(3)"
 
 
@@ -88,6 +96,7 @@ EACH = "forEach: range(3)"
         (f"{EACH}, itemTimeout: '{{{{ item }}}}'", "", "this gives 0, which is not a duration"),
         (f"{EACH}, timeout: '{{{{ params.greeting }}}}'", "", 'this gives "hello", which is not'),
         (f"{EACH}, when: args.on", "", "only a step's tasks and their templates have `args`"),
+        (f"{EACH}, warning: Careful", "", "has a `warning`, which only an `approval` shows"),
         (EACH, "every: 5s", "has `every` and no `until`"),
         (EACH, "until: result, every: 10ms", 'is too short. The least is "500ms"'),
         (EACH, "until: result, every: '{{ params.greeting }}'", 'this gives "hello"'),
