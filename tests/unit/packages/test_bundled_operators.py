@@ -1,8 +1,9 @@
-"""What every pod of every bundled operator must be like."""
+"""What the bundled operators render, and what they refuse to."""
 
 import pytest
 
 from kudo_py import render_package
+from kudo_py.errors import KudoError
 from kudo_py.packages.sources.bundled import bundled_folder
 
 PLACED = {
@@ -38,3 +39,9 @@ def test_a_pod_runs_where_and_as_whom_it_is_told_with_images_that_cri_o_takes(op
         for container in (*pod.get("initContainers", ()), *pod["containers"]):
             assert container["image"].startswith(("docker.io/", "quay.io/"))
             assert "runAsUser" not in container["securityContext"]
+
+
+@pytest.mark.parametrize("user", ["pg_app", "public", "none"])
+def test_postgres_refuses_a_name_that_the_server_would(user):
+    with pytest.raises(KudoError, match="PostgreSQL reserves the user names"):
+        render_package(bundled_folder() / "postgres/2.0.0", {"users": [user]})
