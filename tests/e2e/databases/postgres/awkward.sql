@@ -21,6 +21,12 @@ ALTER ROLE app IN DATABASE awkward SET datestyle = 'German, DMY';
 CREATE DATABASE latin TEMPLATE template0 ENCODING LATIN1 LOCALE 'C' IS_TEMPLATE true;
 REVOKE ALL ON DATABASE latin FROM PUBLIC;
 
+\connect latin
+CREATE SUBSCRIPTION "Odd 'feed" CONNECTION 'host=/nowhere password=it''s' PUBLICATION "A b", c
+  WITH (connect = false, slot_name = feed, binary, streaming = parallel, two_phase, origin = none);
+COMMENT ON SUBSCRIPTION "Odd 'feed" IS 'from afar';
+ALTER SUBSCRIPTION "Odd 'feed" OWNER TO app;
+
 \connect awkward
 CREATE SCHEMA "My Schema";
 CREATE TABLE words (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, word text, blob bytea);

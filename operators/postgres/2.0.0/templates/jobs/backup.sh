@@ -8,14 +8,12 @@ dump() {
   cd "$1"
   pg_dumpall --roles-only --file=roles.sql
   databases=$(sql -c "
-    SELECT oid FROM pg_database WHERE datallowconn AND datname <> 'template1' AND datname !~ '^kudo (new|old) '")
+    SELECT oid FROM pg_database WHERE datallowconn AND datname !~ '^(template1|kudo (new|old) [0-9]+)$'")
   for number in $databases; do
     sql -c "SELECT datname FROM pg_database WHERE oid = $number" > "$number.name"
     PGDATABASE=$(cat "$number.name") pg_dump --format=custom --file="$number.dump"
-    # pg_dump gives these options to a superuser alone.
     PGDATABASE=$(cat "$number.name") PGOPTIONS="$PGOPTIONS -c search_path=pg_catalog" sql > "$number.sql" <<'END'
-SELECT format('ALTER USER MAPPING FOR %I SERVER %I OPTIONS (%I %L);', usename, srvname, option_name, option_value)
-FROM pg_user_mappings JOIN pg_user_mapping own ON own.oid = umid, pg_options_to_table(own.umoptions);
+{% include "sql/undumped.sql" %}
 END
   done
   sha256sum -- * > .sums
