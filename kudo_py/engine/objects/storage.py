@@ -7,10 +7,10 @@ from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.api.quantities import amount_of
 from kudo_py.engine.base.limits import MAX_OBJECTS
 from kudo_py.engine.base.trees import dig, maps_in
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
+from kudo_py.quantities import amount_of
 
 CLAIM = ("", "PersistentVolumeClaim")
 STATEFUL_SET = ("apps", "StatefulSet")

@@ -23,12 +23,12 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.inputs import INVALID_INPUT, resolve_inputs
 from kudo_py.engine.spec.parsed_version import ROLLBACK
 from kudo_py.errors import listing
+from kudo_py.ulids import ulid
 
 INVALID_PLAN = "InvalidPlan"
 ROLLBACK_PLAN = Plan(
     phases=(Phase(name=ROLLBACK, steps=(Step(name="restore"), Step(name="remove"))),)
 )
-_ULID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,7 @@ def run_id(started_at: str, number: int, uid: str) -> str:
     A start is known to the second, so the run's number stands in for the milliseconds.
     """
     seconds = int(times.parse_time(started_at).timestamp()) if started_at else 0
-    time = seconds * 1000 + number % 1000
-    bits = time << 80 | int.from_bytes(sha256(uid.encode()).digest()[:10])
-    return "".join(_ULID_DIGITS[bits >> shift & 31] for shift in range(125, -1, -5))
+    return ulid(seconds * 1000 + number % 1000, sha256(uid.encode()).digest())
 
 
 def _new_run(instance: Instance, revision: Revision, request: RunRequest, now: datetime) -> Run:

@@ -5,11 +5,9 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
-from functools import reduce
 from typing import Any, NoReturn
 
-from kudo_py import kyaml, passwords
+from kudo_py import kyaml, passwords, ulids
 from kudo_py.render.errors import UsageError
 from kudo_py.render.jinja import quantities
 from kudo_py.render.jinja.output import BlockText, MacroOutput, plain, text
@@ -23,8 +21,6 @@ Filter = Callable[..., Any]
 _DNS_LABEL = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")  # A Service refuses a leading digit.
 _HASH_LENGTH = 8
 _MAX_PODS = 10_000
-_ULID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
-_ULID = re.compile(f"[0-5][{_ULID_DIGITS}]{{25}}")  # A later one is past the year 9999.
 
 
 def b64encode(value: Any) -> str:
@@ -132,10 +128,9 @@ def derive_password(seed: Any, label: Any) -> str:
 
 def ulid_time(value: Any) -> str:
     """Return the time in a ULID, such as `run_id`, as Kubernetes writes times."""
-    if not _ULID.fullmatch(ulid := text(value)):
+    if not (time := ulids.time_of(text(value))):
         raise UsageError("ulid_time needs a ULID, as in run_id | ulid_time.")
-    milliseconds = reduce(lambda sum_, digit: sum_ * 32 + _ULID_DIGITS.index(digit), ulid[:10], 0)
-    return f"{datetime.fromtimestamp(milliseconds // 1000, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return f"{time:%Y-%m-%dT%H:%M:%SZ}"
 
 
 def fail(message: Any) -> NoReturn:

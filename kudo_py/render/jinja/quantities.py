@@ -3,8 +3,8 @@
 import math
 from fractions import Fraction
 
-from kudo_py.api.quantities import UNITS, amount_of
 from kudo_py.errors import listing
+from kudo_py.quantities import UNITS, amount_of
 from kudo_py.render.errors import UsageError
 
 
