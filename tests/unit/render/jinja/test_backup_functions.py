@@ -37,6 +37,13 @@ def test_retention_counts_only_automatic_backups(run):
     assert "lost+found" not in output
 
 
+def test_a_backup_that_sorts_before_the_others_is_not_deleted_as_it_is_made(run):
+    assert run("save_backup auto-9 1 write 1", "save_backup auto-1 1 write 1")[1] == {
+        "auto-1",
+        "auto-9",
+    }
+
+
 def test_a_command_that_fails_midway_leaves_nothing_and_costs_nothing(run):
     broken = 'broken() { write 1 "$1"; false; true; }; save_backup auto-3 1 broken'
     output, left = run("save_backup auto-1 2 write 1", "save_backup auto-2 2 write 1", broken)

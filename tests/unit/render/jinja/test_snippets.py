@@ -104,6 +104,7 @@ def test_a_result_can_be_changed_like_any_map(author):
         ("network_policy(name, {'a': 'b'}, ['80'], [{}])", "ports must be numbers"),
         ("network_policy(name, {'a': 'b'}, [80], {})", "clients must be a list"),
         ("claim_spec('0')", "size must be more than nothing"),
+        ("backup_name(run_id, 'auto-mine')", "marks what retention deletes"),
         ("job()", "give the spec of a pod"),
         ("job({'containers': ['a']})", "containers must be a list of containers."),
         ("job({'containers': 3})", "containers must be a list of containers."),

@@ -30,3 +30,4 @@ network_policy:
 claim_spec:
   - {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
   - {accessModes: [ReadWriteOnce], storageClassName: "no", resources: {requests: {storage: "1000"}}}
+backup_name: [auto-20160730-235410, "1.10"]
