@@ -4,6 +4,7 @@ No message quotes the value, which may be a secret.
 """
 
 from hashlib import sha256
+from textwrap import shorten
 from typing import Any
 
 from kudo_py.api.operator_version import OperatorVersionSpec
@@ -97,7 +98,9 @@ def _check_value(parameter: Parameter, value: Any, effort: WorkBudget) -> None:
     if parameter.maximum is not None and value > parameter.maximum:
         raise BadValueError(f"must be at most {parameter.maximum:.15g}.")
     if parameter.pattern and not matches(parameter.pattern, value, effort):
-        raise BadValueError(f"must match the pattern {shown(parameter.pattern)}.")
+        # Few can read a pattern, and the description may have an example.
+        hint = parameter.description and f" Its description: {shorten(parameter.description, 200)}"
+        raise BadValueError(f"must match the pattern {shown(parameter.pattern)}.{hint}")
     if parameter.json_schema is not None:
         from kudo_py.engine.parameters import json_schemas
 

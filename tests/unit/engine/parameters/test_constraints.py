@@ -31,6 +31,7 @@ def declaring(type_name, fields):
         ("number", {"maximum": 0.5}, 0.5, "0.6", "must be at most 0.5."),
         ("string", {"pattern": EVIL}, "aa", BAIT, "must match the pattern"),
         ("string", {"pattern": "^a$"}, "a", "a\n", "must match the pattern"),
+        ("string", {"pattern": "Gi$", "description": "As in 8Gi."}, "1Gi", "1GB", ": As in 8Gi."),
         ("string", {"schema": {"minLength": 2}}, "ab", "a", "at least 2 characters"),
         ("array", {"schema": PORTS}, [{"port": 9}], [{}, {"port": 10}], "at [1].port: it must be"),
         ("array", {"schema": {"items": {"pattern": EVIL}}}, ["a"], [BAIT], "at [0]"),
