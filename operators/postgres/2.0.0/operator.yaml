@@ -343,7 +343,7 @@ plans:
           - {name: dump, tasks: [backup], timeout: &backup-timeout "{{ params.backupTimeout }}"}
           - name: record
             tasks: [record-name, record-time]
-            with: {name: "{{ cluster.new_backup() }}", time: "{{ run_id | ulid_time }}"}
+            with: {name: "{{ kudo.backup_name(run_id, inputs.name) }}", time: "{{ run_id | ulid_time }}"}
 
   verify-backup:
     description: Restore a backup into a scratch server, which shows that it is good.

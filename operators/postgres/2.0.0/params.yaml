@@ -66,7 +66,10 @@ parameters:
     description: Of each member's container.
     type: map
     default: {requests: {cpu: 100m, memory: 256Mi}}
-  - {name: storage, description: "The size of each member's volume. It can grow, and cannot shrink.", default: 8Gi}
+  - name: storage
+    description: The size of each member's volume, such as 20Gi. It can grow, and cannot shrink.
+    default: 8Gi
+    pattern: &size ^[0-9.]+([kMGTPE]|[KMGTPE]i|[eE][0-9]+)?$
   - name: storageClass
     description: Of all volumes. By default, the cluster's default.
     default: ""
@@ -84,15 +87,16 @@ parameters:
     required: false
 
   - name: backupStorage
-    description: The size of the backup volume, which the first backup creates and a later one enlarges.
+    description: The size of the backup volume, such as 20Gi. The first backup creates it, and a later one enlarges it.
     default: 8Gi
+    pattern: *size
   - name: keepBackups
     description: How many backups with no name of their own are kept.
     type: integer
     default: 7
     minimum: 1
   - name: backupTimeout
-    description: How long a backup, its verification or a restore may take.
+    description: How long a backup, its verification or a restore may take, such as 90m or 6h.
     default: 6h
     pattern: &duration ^([1-9][0-9]{0,3}[hms])+$
   - name: maxBackupAge
