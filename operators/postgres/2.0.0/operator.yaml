@@ -178,7 +178,7 @@ tasks:
       command:
         - bash
         - -c
-        - set -o pipefail; PGOPTIONS=$0 psql -XqAt -v ON_ERROR_STOP=1 -v VERBOSITY=terse 2>&1 | sed 's/Enter new password.*again. //' >&2
+        - set -o pipefail; PGOPTIONS=$0 psql -XqAt -v ON_ERROR_STOP=1 -v VERBOSITY=terse 2>&1 > /dev/null | sed '/^Enter /d' >&2
         - "{{ config.admin_options }}"
       stdin: "{% include 'sql/accounts.sql' %}"
   - {name: secrets, kind: Apply, spec: {resources: [secrets.yaml]}}

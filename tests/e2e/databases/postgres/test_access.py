@@ -78,7 +78,12 @@ def test_a_new_install_is_closed_to_all_but_its_users(built_in, db):
     db.update(users=["app", ODD_USER], databases=DATABASES[:1])
     assert db.password(ODD_USER) not in (first, second)
     assert db.admin("TABLE t", ODD_DATABASE) == "kept"
-    db.update(dropDatabases=True)
+    db.admin("UPDATE pg_database SET datistemplate = true WHERE datname LIKE 'a %'")
+    db.change(dropDatabases=True)
+    refusal = space.wait_stalled().message
+    assert "cannot drop a template database" in refusal and "password" not in refusal
+    db.admin("UPDATE pg_database SET datistemplate = false WHERE datname LIKE 'a %'")
+    db.update(users=[ODD_USER, "app"])
     assert db.admin("SELECT datname FROM pg_database WHERE oid > 5 ORDER BY 1") == "by_hand\nshop"
 
     seen = db.admin("CREATE EXTENSION pg_stat_statements; SELECT query FROM pg_stat_statements")

@@ -54,8 +54,10 @@ def test_a_single_server_upgrades_and_then_gets_another_user_id_and_certificate(
 
     own = Authority(tmp_path).server("127.0.0.1")
     files = (f"--cert={own.certificate}", f"--key={own.key}")
+    db.change(runAsUser=4242, tlsSecret="own")
+    db.space.wait_message("Secret own")
     db.space.kubectl("create", "secret", "tls", "own", *files)
-    db.update(runAsUser=4242, tlsSecret="own")
+    db.space.wait_ready()
     db.wait_answer("TABLE t", "old", sslmode="require")
     assert db.certificate() == own.certificate.read_text()
     assert db.shell("id -u").stdout == "4242\n"
