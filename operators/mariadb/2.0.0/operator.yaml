@@ -12,6 +12,12 @@ templateEngine: jinja
 customResource: {kind: MariaDB, columns: [database, lastBackup]}
 imports: {kudo: kudo/v2, db: _db.j2}
 
+validations:
+  - ok: params.storage is regex_match(db.size)
+    message: storage must be a size such as 500Mi or 20Gi.
+  - ok: params.backupStorage is regex_match(db.size)
+    message: backupStorage must be a size such as 500Mi or 20Gi.
+
 outputs:
   - {name: host, description: "The Service, on port 3306.", value: "{{ db.server }}.{{ namespace }}.svc"}
   - name: credentials

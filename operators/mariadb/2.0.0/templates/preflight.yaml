@@ -1,6 +1,9 @@
 {% if params.user == "root" and db.access() == "strict" %}
 {{ fail("With strict access, root cannot connect. Choose another user, or set access to open.") }}
 {% endif %}
+{% set before = previous.resources if previous else {} %}
+{% set old = dict(before.get("limits", {}), **before.get("requests", {})) %}
+{% set new = dict(params.resources.get("limits", {}), **params.resources.get("requests", {})) %}
 {% call kudo.job(user=db.user(), name=(name ~ "-preflight") | short_name) %}
 <<: {{ db.placement }}
 {% if params.metrics %}
@@ -17,7 +20,14 @@ containers:
     command: [sh, /scripts/preflight.sh]
     args: {{ ["" if params.startAfresh and previous is none else outputs.series] + db.server_options() }}
     env: {{ db.env() }}
-    resources: {{ db.helper_resources() }}
+    resources:
+      <<: {{ db.helper_resources() }}
+      # The running server still holds what it asked for, so only a rise needs room.
+      requests:
+        {% for what, least in db.helper_resources().requests.items() %}
+        {% set rise = new.get(what, 0) | from_quantity - old.get(what, 0) | from_quantity %}
+        {{ what }}: {{ [rise, least | from_quantity] | max | to_quantity }}
+        {% endfor %}
     volumeMounts:
       - {name: scratch, mountPath: /data, subPath: data}
       - {name: scratch, mountPath: /tmp, subPath: tmp}

@@ -32,7 +32,9 @@ def test_an_awkward_server_is_restored_exactly_across_zones_under_any_user(db, b
     for part in ("nextval", "row_end", "utf8mb4_swedish_ci", "auditor", "EVENT `tidy`"):
         assert part in "\n".join(before)
     db.sql("DROP DATABASE unused; CREATE DATABASE later; DROP USER auditor; DELETE FROM app.blobs")
+    since = db.shell("cat /data/mariadb/kudo.since")
     db.restore("whole")
+    assert db.shell("cat /data/mariadb/kudo.since") > since
     assert db.dump() == before
     db.wait_answer("SELECT h FROM app.halves", "1", password=ODD_PASSWORD)
     assert "Access denied" in db.ask("SELECT 1", password=old)

@@ -1,5 +1,7 @@
 """Changes of spec: those that are refused, and those that go through."""
 
+import json
+
 import pytest
 
 from tests.e2e.databases.mariadb.server import ODD_PASSWORD
@@ -12,6 +14,8 @@ MISTAKES = [
     ({"settings": {"max_conections": 9}}, "unknown variable 'max_conections=9'"),
     ({"settings": {"slow_query_log": "yse"}}, "'yse' wasn't recognized"),
     ({"settings": {"port": 3307}}, "cannot reach port 3306"),
+    ({"settings": {"innodb_page_size": "32k"}}, "does not start with these settings"),
+    ({"resources": {"requests": {"cpu": 100}}}, "Insufficient cpu"),
     ({"image": BUSYBOX.name}, "The image has no bash"),
     ({"image": OLDER_MARIADB.name}, "The data is MariaDB 11.8's, which 10.11 cannot read"),
     ({"tlsSecret": "garbled"}, "does not start with these settings and this certificate"),
@@ -22,9 +26,15 @@ MISTAKES = [
 def test_a_mistake_is_refused_before_the_server_is_touched(db):
     db.install()
     containers = db.containers()
+    for size in ("storage", "backupStorage"):
+        change = json.dumps({"spec": {"parameters": {size: "20GB"}}})
+        refusal = db.space.kubectl(
+            "patch", "instance/db", "--type=merge", "-p", change, check=False
+        )
+        assert f"{size} must be a size" in refusal.stderr
     db.space.apply(resource("Secret", "garbled", "v1", stringData={"tls.crt": "?", "tls.key": "?"}))
     for mistake, complaint in MISTAKES:
-        db.change(**{"settings": None, "image": MARIADB.name} | mistake)
+        db.change(**{"settings": None, "resources": None, "image": MARIADB.name} | mistake)
         db.space.wait_message(complaint)
         db.change(settings=None)
     assert db.containers() == containers

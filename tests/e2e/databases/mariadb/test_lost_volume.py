@@ -1,6 +1,6 @@
-import pytest
-
 """Lost data is never replaced by an empty database in silence."""
+
+import pytest
 
 LOST = "The data volume is empty"
 
@@ -39,5 +39,7 @@ def test_the_server_stays_down_until_it_is_restored_or_told_to_start_afresh(db):
     db.space.kubectl("delete", "pvc/data-db-0")
     db.install(startAfresh=True, keepBackups=1)
     assert db.sql("SHOW TABLES IN app") == ""
-    assert "has no tables" in db.attempt("backup").message
-    assert db.backups() == [good]
+    db.sql("CREATE TABLE app.t (v TEXT)")
+    db.run("backup")
+    db.run("backup")
+    assert db.backups() == [db.space.status().outputs["lastBackupName"], f"earlier-{good}"]

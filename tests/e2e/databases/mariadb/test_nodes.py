@@ -1,6 +1,6 @@
-import pytest
-
 """With one server, its node's absence is an outage, which loses nothing and ends by itself."""
+
+import pytest
 
 
 @pytest.mark.long

@@ -21,6 +21,7 @@ serve() {
   trap 'trap "" TERM PIPE; kill 0; clear_leftovers; rm -rf "$WORK" ${SCRATCH:-}' EXIT
   case $request in
     copy) send_copy ;;
+    origin) ! has_data || echo "origin $(cat $ORIGIN 2> /dev/null)" ;;
     free-mib) free_mib ;;
     restore-copy) restore_copy "$bytes" 2>&1 ;;
     restore-dump) restore_dump "$bytes" 2>&1 ;;
@@ -35,7 +36,6 @@ send_copy() {
 }
 
 stream_data() {
-  has_data || fail "The data volume is empty, so there is nothing to back up."
   # A copy of a stopped server keeps it stopped, so one that is only restarting gets time to return.
   local patience=$((SECONDS + 15))
   until live mariadb-admin ping &> /dev/null; do

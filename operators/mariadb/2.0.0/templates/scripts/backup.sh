@@ -45,11 +45,22 @@ make_backup() {
   fetch "$1/data"
   refuse_if_emptied "$1"
   cd "$1"
+  echo "$origin" > origin
   du -sm --apparent-size data | cut -f 1 > unpacked-mib
   tar -c -C data . | zstd > data.tar.zst
   rm -rf data
   sha256sum data.tar.zst unpacked-mib > sum
 }
 
+# After startAfresh, backups of the new data must never push out those of the data that was lost.
+set_earlier_aside() {
+  for old in $(list_backups | grep '^auto-'); do
+    [ "$(cat "$old/origin" 2> /dev/null || echo "origin ")" = "$origin" ] || mv -v "$old" "earlier-$old"
+  done
+}
+
 lock_backups
+origin=$(echo origin | ask_agent)
+[ -n "$origin" ] || fail "The data volume is empty, so there is nothing to back up."
+set_earlier_aside
 save_backup "$name" "$KEEP" make_backup

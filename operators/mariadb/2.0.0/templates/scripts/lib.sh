@@ -1,8 +1,9 @@
 # What the other scripts share.
 set -euo pipefail
 
-LIVE=/data/mariadb # The server's data directory.
-NEW=/data/new      # One that is being built. Nothing depends on it until `commit`.
+LIVE=/data/mariadb  # The server's data directory.
+NEW=/data/new       # One that is being built. Nothing depends on it until `commit`.
+ORIGIN=/data/origin # An id that is new whenever the server begins with no data. Version 1 had none.
 SOCKET=/run/mysqld/mysqld.sock
 
 fail() { echo "$*" | tee -a "${FAILURE_LOG:-/dev/null}" >&2; exit 1; }
@@ -24,6 +25,7 @@ lock_data() {
 
 # The first rename decides. If we die after it, the lock's next holder does the rest.
 commit() {
+  date -u +%FT%TZ > $NEW/kudo.since # A restore that is stopped late has no other way to say that it happened.
   sync -f $NEW
   mv -T $NEW /data/next
   sync /data

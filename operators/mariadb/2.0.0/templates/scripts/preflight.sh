@@ -9,7 +9,8 @@ done
 bash -c 'source /scripts/lib.sh; refuse_downgrade_from "$0"' "$1"
 shift
 
-refuse() { echo "$1"; grep -aE "\[ERROR\]|^ERROR|wasn't recognized" /tmp/log | head -n 5; exit 1; }
+# The reason comes last, since the Instance's message keeps only the end.
+refuse() { grep -aE "\[ERROR\]|^ERROR|wasn't recognized" /tmp/log | head -n 3; echo "$1"; exit 1; }
 
 /scripts/dbctl initialize
 touch /tmp/accounts.sql
