@@ -27,11 +27,10 @@ probes:
     command: [sh, /etc/valkey/problem.sh, "{{ params.replicas }}"]
     every: 5s
 
-# One for each problem, since a check's message is written only when it begins to fail.
 checks:
   - name: answers
     ok: probes.problem[common.primary_pod] is not none
-    message: The primary's pod does not answer.
+    message: The primary's pod does not answer. Its log may say why.
   - name: has-data
     ok: probes.problem[common.primary_pod] != "no data"
     message: The primary has lost its data, and waits. Run the plan recover, or else start-empty.
@@ -64,6 +63,9 @@ tasks:
       pod: "{{ common.primary_pod }}"
       command: [sh, /etc/valkey/followers.sh, "{{ params.replicas }}"]
       until: "true"
+  - name: primary-serves
+    kind: Exec
+    spec: {pod: "{{ common.primary_pod }}", command: [sh, /etc/valkey/followers.sh, "0"], until: "true"}
   - name: start-empty
     kind: Exec
     spec:
@@ -84,6 +86,7 @@ tasks:
       pod: "{{ common.primary_pod }}"
       command: [sh, /etc/valkey/copy.sh, "{{ (outputs.positions.values() | max)[1] }}"]
 
+# While the primary is down, the replicas may have the only copy. So no plan changes them until it serves.
 plans:
   # Also runs when a parameter with no trigger changes, since there is no `update` plan.
   deploy:
@@ -114,17 +117,19 @@ plans:
     phases:
       - name: followers
         steps:
+          - {name: primary, tasks: [primary-serves], preflight: true}
           - {name: replicas, tasks: [replicas]}
           - {name: check, tasks: [check]}
 
-  # A newer server reads an older one's data, but not the other way round. So replicas go first.
+  # A newer server reads an older one's data, but not the other way round. So replicas go first,
+  # and last on the way back from an upgrade that failed.
   upgrade:
     timeout: 2h
     phases:
       - name: safeguard
         steps:
           - {name: user, tasks: [find-user], when: params.runAsUser is none}
-          # Not on the way back from an upgrade that failed, when the primary may be down.
+          # Not on the way back, when the primary may be down.
           - name: snapshot
             tasks: [snapshot]
             preflight: true
@@ -133,16 +138,18 @@ plans:
       - name: followers
         strategy: parallel
         steps:
-          - {name: replicas, tasks: [replicas]}
+          - {name: replicas, tasks: [replicas], when: outputs.installed != common.release}
           - {name: exporter, tasks: [exporter]}
       - name: primary
         steps:
           - {name: server, tasks: [primary]}
+          - {name: replicas-back, tasks: [replicas], when: outputs.installed == common.release}
           - {name: check, tasks: [check]}
           - {name: record, tasks: [record]}
 
   recover:
     description: Gives a primary that has lost its volume the data of the replica that is furthest.
+    concurrency: preempt  # An update that has begun waits for this data.
     timeout: 30m
     phases:
       - name: replicas
@@ -160,6 +167,7 @@ plans:
 
   start-empty:
     description: Starts a primary that has lost its volume with no data, which empties its replicas.
+    concurrency: preempt
     timeout: 30m
     phases:
       - name: primary

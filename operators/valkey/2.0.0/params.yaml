@@ -10,8 +10,9 @@ parameters:
     secret: true
     immutable: true
   - name: storage
-    description: The size of the primary's volume, and of the snapshots'. It can grow.
+    description: The size of the primary's volume, and of the snapshots', such as 5Gi. It can grow.
     default: 1Gi
+    pattern: &size ^[0-9.]+([kMGTPE]|[KMGTPE]i|[eE][0-9]+)?$
   - name: storageClass
     description: The class of both volumes. Empty means the cluster's default.
     default: ""
@@ -22,8 +23,9 @@ parameters:
     minimum: 0
     trigger: scale
   - name: memory
-    description: The memory of each server. Data may fill half; the rest is for forks and buffers.
+    description: The memory of each server, such as 512Mi. Data may fill half; the rest is for forks and buffers.
     default: 256Mi
+    pattern: *size
   - name: evictionPolicy
     description: Which keys to drop when the data's memory is full.
     default: noeviction

@@ -1,5 +1,4 @@
 {% set snapshots = (name ~ "-snapshots") | short_name %}
-{% set time = run_id | ulid_time | regex_replace("[-:Z]", "") | replace("T", "-") %}
 # A claim is kept when its Instance is deleted.
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -26,7 +25,7 @@ containers:
         lock_backups
         save_backup "$1" "$2" dump "$3"
       - sh
-      - auto-{{ time }}.rdb
+      - "{{ kudo.backup_name(run_id) }}.rdb"
       - "{{ params.keepSnapshots }}"
       - {{ common.primary }}
     volumeMounts:

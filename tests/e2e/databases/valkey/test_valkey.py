@@ -25,9 +25,11 @@ class Valkey(Database):
         answers = self.shell(f"printf 'set key {value}\\nwait {replicas} 0\\n' | valkey-cli")
         assert answers.split() == ["OK", str(replicas)]
 
-    def client(self):
+    def client(self, **options):
         write = "valkey-cli -e -t 2 -h db-primary sadd numbers $n"
-        return self.writing(VALKEY.name, write, lambda: self.ask("smembers numbers").split(), ENV)
+        return self.writing(
+            VALKEY.name, write, lambda: self.ask("smembers numbers").split(), ENV, **options
+        )
 
     def uids(self, *pods):
         return [self.space.get("Pod", pod)["metadata"]["uid"] for pod in pods]
@@ -128,23 +130,48 @@ def test_a_primary_that_has_lost_its_volume_waits_for_a_replicas_data(db):
     db.store("precious", replicas=2)
     assert "nothing to recover" in db.attempt("recover").message
 
+    db.shell("for file in /data/*/*.incr.aof; do echo damaged 1<> $file; done")
+    db.space.kubectl("delete", "pod", PRIMARY)
+    db.wait_unready("container valkey exited with code 1")
     db.space.delete("PersistentVolumeClaim", CLAIM)
     db.space.delete("Pod", PRIMARY)
     db.wait_unready("has lost its data")
     assert db.ask("get key", "db-replicas-1") == "precious"
     db.space.kubectl("delete", "pod", REPLICA)  # It comes back empty, and must not be chosen.
     db.space.annotate("Instance", "db", "kudo.dev/accept-loss", CLAIM)
+    db.change(replicas=1)  # That would remove the only copy, so it waits.
+    db.space.wait_message("primary-serves")
+    unapproved = db.request("start-empty")  # It must not hold up the better choice.
+    db.space.wait_reason("AwaitingApproval", unapproved)
     db.run("recover")
-    db.wait_serving()
-    assert {db.ask("get key", pod) for pod in (PRIMARY, REPLICA, "db-replicas-1")} == {"precious"}
+    db.space.delete("PlanRun", unapproved)
+    db.space.wait_ready()
+    db.space.wait_gone("Pod", "db-replicas-1")
+    assert {db.ask("get key", pod) for pod in (PRIMARY, REPLICA)} == {"precious"}
 
     db.ask("--rdb /data/snapshot")
-    db.store("later", replicas=2)
+    db.store("later")
     db.empty_the_volume()
     db.shell("mv /data/snapshot /data/appendonly.aof")
     db.wait_serving()
     assert db.ask("get key") == "precious"
 
     db.empty_the_volume()
+    db.change(image=BUSYBOX.name, memory="300Mi")
+    db.space.wait_message("valkey-server: not found")
+    db.change(image=VALKEY.name)  # The way back takes no snapshot, and must spare the replica too.
+    db.space.wait_message('Plan "upgrade" is at step "server"')
+    assert db.ask("get key", REPLICA) == "precious"
     assert db.attempt("start-empty", approved=["lose-the-data"]).status is State.COMPLETE
+    db.space.wait_ready()
     assert db.ask("dbsize", REPLICA) == "0"
+
+
+@pytest.mark.long
+def test_no_acknowledged_write_is_lost_to_a_drain_of_the_primarys_node(db, nodes):
+    db.install(password=PASSWORD)
+    node = db.node_of(PRIMARY)
+    with db.client(avoid=node):
+        with nodes.drained(node):
+            db.wait_unready("does not answer")
+        db.wait_serving()
