@@ -12,12 +12,6 @@ templateEngine: jinja
 customResource: {kind: MariaDB, columns: [database, lastBackup]}
 imports: {kudo: kudo/v2, db: _db.j2}
 
-validations:
-  - ok: params.storage is regex_match(db.size)
-    message: storage must be a size such as 500Mi or 20Gi.
-  - ok: params.backupStorage is regex_match(db.size)
-    message: backupStorage must be a size such as 500Mi or 20Gi.
-
 outputs:
   - {name: host, description: "The Service, on port 3306.", value: "{{ db.server }}.{{ namespace }}.svc"}
   - name: credentials
@@ -156,11 +150,11 @@ plans:
         steps:
           - name: dump
             tasks: [job]
-            with: {script: backup.sh, backup: "{{ db.new_backup() }}"}
+            with: {script: backup.sh, backup: "{{ kudo.backup_name(run_id, inputs.name) }}"}
             timeout: &backup-timeout "{{ params.backupTimeout }}"
           - name: record
             tasks: [note-backup-name, note-backup-time]
-            with: {name: "{{ db.new_backup() }}", time: "{{ run_id | ulid_time }}"}
+            with: {name: "{{ kudo.backup_name(run_id, inputs.name) }}", time: "{{ run_id | ulid_time }}"}
 
   # The data is replaced by one rename at the Job's end, so there is nothing to undo if this stops.
   restore:

@@ -40,9 +40,15 @@ parameters:
     default: ""
 
   # Volumes and backups
-  - {name: storage, description: "The size of the data volume. It can grow, and cannot shrink.", default: 8Gi}
+  - name: storage
+    description: The size of the data volume, such as 20Gi. It can grow, and cannot shrink.
+    default: 8Gi
+    pattern: &size ^[0-9.]+([kMGTPE]|[KMGTPE]i|[eE][0-9]+)?$
   - {name: storageClass, description: The StorageClass of all volumes., default: "", immutable: true}
-  - {name: backupStorage, description: The size of the backup volume. It grows at the next backup., default: 8Gi}
+  - name: backupStorage
+    description: The size of the backup volume, such as 20Gi. It grows at the next backup.
+    default: 8Gi
+    pattern: *size
   - name: keepBackups
     description: How many backups with no name of their own are kept.
     type: integer

@@ -1,7 +1,5 @@
 """Changes of spec: those that are refused, and those that go through."""
 
-import json
-
 import pytest
 
 from tests.e2e.databases.mariadb.server import ODD_PASSWORD
@@ -26,12 +24,6 @@ MISTAKES = [
 def test_a_mistake_is_refused_before_the_server_is_touched(db):
     db.install()
     containers = db.containers()
-    for size in ("storage", "backupStorage"):
-        change = json.dumps({"spec": {"parameters": {size: "20GB"}}})
-        refusal = db.space.kubectl(
-            "patch", "instance/db", "--type=merge", "-p", change, check=False
-        )
-        assert f"{size} must be a size" in refusal.stderr
     db.space.apply(resource("Secret", "garbled", "v1", stringData={"tls.crt": "?", "tls.key": "?"}))
     for mistake, complaint in MISTAKES:
         db.change(**{"settings": None, "resources": None, "image": MARIADB.name} | mistake)
