@@ -60,7 +60,7 @@ probes:
 checks:
   - name: quorum
     ok: live.answering
-    message: "{{ reports.quorum_lost }} When this began: {{ reports.summary(live.all) }}."
+    message: "{{ reports.quorum_lost }} {{ reports.summary(live.all) }}"
   - name: has-data
     ok: cluster.wanted | reject("in", live.having("empty")) | list
     message: Every member's volume is empty. Run the plan restore, or the plan reset to start with no keys.
@@ -69,7 +69,7 @@ checks:
     message: The members belong to different clusters. Compare `etcdctl endpoint status -w json` in their pods.
   - name: members
     ok: not checks.quorum or not (cluster.missing or live.silent)
-    message: "Not every member follows the leader. When this began: {{ reports.summary(live.all) }}."
+    message: "Not every member follows the leader. {{ reports.summary(live.all) }}"
   - name: quota
     ok: not live.having("NOSPACE")
     message: The quota is full, so etcd takes no writes. Raise flags.quota-backend-bytes, or compact and run the plan defragment.
@@ -120,6 +120,7 @@ tasks:
   - {name: peer-certificate, kind: Certificate, spec: {secret: "{{ name }}-peer-tls", dnsNames: &names "{{ cluster.server_names() }}"}}
   - {name: server-certificate, kind: Certificate, spec: {secret: "{{ name }}-tls", dnsNames: *names}}
   - {name: client-certificate, kind: Certificate, spec: {secret: "{{ name }}-client-tls", dnsNames: ["{{ cluster.base }}-client"]}}
+  - {name: own-certificate, kind: Wait, spec: {apiVersion: v1, kind: Secret, name: "{{ params.tlsSecret }}"}}
   - {name: preflight, kind: Apply, spec: {resources: [scripts.yaml, preflight.yaml]}}
   - {name: set-access, kind: Set, spec: {output: access, value: "{{ params.access or outputs.access }}"}}
   - {name: policies, kind: Apply, spec: {resources: [policies.yaml]}}
@@ -226,6 +227,7 @@ plans:
           - {name: user, tasks: [find-user], when: params.runAsUser is none, preflight: true, timeout: 1m}
           - {name: peer-certificate, tasks: [peer-certificate], preflight: true, timeout: 1m}
           - {name: certificates, tasks: [server-certificate, client-certificate], when: not params.tlsSecret, preflight: true, timeout: 1m}
+          - {name: own-certificate, tasks: [own-certificate], when: params.tlsSecret, preflight: true, timeout: 5m}
           - {name: preflight, tasks: [preflight], preflight: true, timeout: 5m}
           - name: same-cluster
             tasks: [pass]
@@ -272,7 +274,7 @@ plans:
         steps: [{name: revive, tasks: [member], forEach: survey.down(cluster.voters), timeout: 10m}]
       - name: find-quorum
         strategy: parallel
-        steps: [{name: find-quorum, tasks: [in-quorum], forEach: cluster.voters, need: 1, timeout: 5m}]
+        steps: [{name: find-quorum, tasks: [in-quorum], forEach: cluster.voters, need: 1, itemTimeout: 5m}]
       - &wait
         name: wait
         steps:
@@ -284,7 +286,7 @@ plans:
           - &require-quorum
             name: require-quorum
             tasks: [pass]
-            when: survey.has_quorum() or fail(reports.quorum_lost ~ " (" ~ reports.summary(survey.all()) ~ ")")
+            when: survey.has_quorum() or fail(reports.quorum_lost ~ " " ~ reports.summary(survey.all()))
           - {name: remove, sequential: true, tasks: [remove, list], forEach: cluster.surplus, timeout: 5m}
           - {name: create, sequential: true, tasks: [wipe, member], forEach: cluster.missing, timeout: 10m}
           - {<<: *join, forEach: cluster.missing}
@@ -335,6 +337,12 @@ plans:
       - name: remove
         steps:
           - *require-quorum
+          - name: require-down
+            tasks: [pass]
+            when: >-
+              inputs.member in [none] + cluster.missing + reports.silent(survey.all())
+              or fail("Only a member that is down is replaced. To replace one that answers, delete its claim and its pod. "
+              ~ reports.summary(survey.all()))
           - name: remove
             sequential: true
             tasks: [remove, list]
@@ -409,6 +417,7 @@ plans:
 
   rebuild:
     description: After a lost quorum, make a new cluster from the data of one member.
+    concurrency: preempt  # The plan that is running may be waiting for the quorum.
     inputs:
       - {name: member, description: Its number. By default the one with the latest revision., type: integer, required: false, minimum: 0, maximum: 4}
     finally: settle
@@ -427,8 +436,13 @@ plans:
           - name: require-no-quorum
             tasks: [pass]
             when: not survey.has_quorum() or fail("There is a quorum, so it needs no rebuild. The plan recovery replaces a member.")
-          - {name: require-data, tasks: [pass], when: "inputs.member is not none or reports.freshest(survey.all()) is not none or fail(reports.no_data)"}
-          - {<<: *choose-seed, with: {member: "{{ reports.freshest(survey.all()) if inputs.member is none else inputs.member }}"}}
+          - name: require-data
+            tasks: [pass]
+            when: >-
+              survey.survivor(inputs.member) in survey.with_data(cluster.possible)
+              or fail((reports.no_data if inputs.member is none else cluster.pod(inputs.member) ~ " has no data. Name another member, or none.")
+              ~ " " ~ reports.summary(survey.all()))
+          - {<<: *choose-seed, with: {member: "{{ survey.survivor(inputs.member) }}"}}
           - {name: stage, tasks: [stage], with: {source: self}, retries: 2, timeout: *snapshot-timeout}
       - *switch
 
@@ -451,7 +465,6 @@ plans:
         description: By default `auto-` and the time. Only those count towards keepSnapshots.
         required: false
         pattern: *file-name
-        schema: {not: {pattern: ^auto-}}
     phases:
       - name: snapshot
         steps:
@@ -462,7 +475,7 @@ plans:
             tasks: [snapshot-job, record-time, record-name]
             with:
               time: "{{ run_id | ulid_time }}"
-              name: &snapshot-name "{{ inputs.name or 'auto-' ~ run_id | ulid_time | regex_replace('[-:Z]', '') | replace('T', '-') }}"
+              name: &snapshot-name "{{ kudo.backup_name(run_id, inputs.name) }}"
               command:
                 - /scripts/save-snapshot
                 - *snapshot-name

@@ -18,7 +18,10 @@ parameters:
   - {name: metrics, description: Whether etcd serves its metrics on port 2381., type: boolean, default: false}
 
   - {name: resources, description: Of each member., type: map, default: {requests: {cpu: 100m, memory: 128Mi}}}
-  - {name: storage, description: "The size of each member's volume. It can grow, and cannot shrink.", default: 8Gi}
+  - name: storage
+    description: The size of each member's volume, such as 8Gi. It can grow, and cannot shrink.
+    default: 8Gi
+    pattern: &quantity ^[0-9.]+([kMGTPE]|[KMGTPE]i|[eE][0-9]+)?$
   - {name: storageClass, description: Of all volumes., default: "", immutable: true}
   - {name: nodeSelector, description: Of the members and the Jobs., type: map, default: {}}
   - {name: tolerations, description: Of the members and the Jobs., type: array, default: []}
@@ -47,7 +50,7 @@ parameters:
     default: ""
     secret: false
 
-  - {name: snapshotStorage, description: The size of the snapshot volume., default: 8Gi}
+  - {name: snapshotStorage, description: "The size of the snapshot volume, such as 8Gi.", default: 8Gi, pattern: *quantity}
   - name: keepSnapshots
     description: How many snapshots with no name of their own are kept.
     type: integer

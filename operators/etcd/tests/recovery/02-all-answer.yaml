@@ -15,12 +15,6 @@ metadata:
   name: spares
 spec: {instance: db, plan: recovery, inputs: {member: 1}}
 ---
-apiVersion: kudo.dev/v1beta1
-kind: PlanRun
-metadata:
-  name: needless
-spec: {instance: db, plan: rebuild}
----
 # What the last plan found must not keep the CLI from accepting an update.
 apiVersion: kuttl.dev/v1beta1
 kind: TestStep

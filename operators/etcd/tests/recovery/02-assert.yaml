@@ -1,15 +1,8 @@
 # A member that answers is not replaced, even on request.
-apiVersion: kudo.dev/v1beta1
-kind: PlanRun
-metadata:
-  name: spares
-status: {status: COMPLETE}
----
-apiVersion: kudo.dev/v1beta1
-kind: PlanRun
-metadata:
-  name: needless
-status: {reason: AwaitingApproval}
+apiVersion: kuttl.dev/v1beta1
+kind: TestAssert
+commands:
+  - script: sh ../says.sh planrun/spares "Only a member that is down is replaced"
 ---
 apiVersion: sandbox.kudo.dev/v1
 kind: CommandAssert

@@ -5,15 +5,10 @@ metadata:
   name: defragment
 status: {status: COMPLETE}
 ---
-apiVersion: kudo.dev/v1beta1
-kind: PlanRun
-metadata:
-  name: misnamed
-status: {reason: InvalidInput}
----
 apiVersion: kuttl.dev/v1beta1
 kind: TestAssert
 commands:
+  - script: sh ../says.sh planrun/misnamed "Choose another name"
   - script: sh ../says.sh planrun/restore "Every write since the snapshot first is lost"
   - script: sh ../says.sh planrun/rebuild "had not reached the survivor are lost"
 ---

@@ -1,15 +1,15 @@
-# Neither has been approved.
-apiVersion: kudo.dev/v1beta1
-kind: PlanRun
-metadata:
-  name: restore
-spec: {instance: db, plan: restore, inputs: {snapshot: first}}
----
+# Neither has been approved. The rebuild comes first, since it would interrupt a run that has just begun.
 apiVersion: kudo.dev/v1beta1
 kind: PlanRun
 metadata:
   name: rebuild
 spec: {instance: db, plan: rebuild}
+---
+apiVersion: kudo.dev/v1beta1
+kind: PlanRun
+metadata:
+  name: restore
+spec: {instance: db, plan: restore, inputs: {snapshot: first}}
 ---
 apiVersion: kudo.dev/v1beta1
 kind: PlanRun

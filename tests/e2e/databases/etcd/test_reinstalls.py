@@ -22,6 +22,10 @@ def test_a_reinstall_never_starts_afresh_by_itself(db):
     assert space.wait_message("The quorum is lost").condition("Ready").status == "False"
     wait_troubles(db, "empty", "empty", "no-quorum")
     assert "The quorum is lost" in db.attempt("recovery").message
+    assert "run the plan rebuild first" in db.attempt("snapshot").message
+    # The update restarts all three, and then waits for a quorum. The rebuild goes first.
+    db.change(flags={"snapshot-count": 5000})
+    space.wait_message("this member is not in it")
     db.run("rebuild", ["approve"])
     db.wait_settled()
     assert db.everyones_keys() == [["saved", "unsaved"]] * 3

@@ -46,6 +46,20 @@ def test_a_restore_is_all_or_nothing(controller, db):
         lambda: client(watch).stderr, "the watch's end"
     )
 
+    # Members that were sent a snapshot, as these were, must still know who answers.
+    db.run("defragment")
+    space.kubectl("exec", "db-2-0", "--", "/tools/killall", "-STOP", "etcd")
+    ask = ("exec", "db-1-0", "--", "/scripts/connected")
+    eventually(lambda: "m2 does not" in space.kubectl(*ask, check=False).stderr, "a refusal")
+    space.kubectl("exec", "db-2-0", "--", "/tools/killall", "-CONT", "etcd")
+    db.wait_settled()
+
+    db.run("reset", ["approve"])
+    db.wait_settled()
+    assert db.everyones_keys() == [[]] * 3
+    assert db.status()["header"]["revision"] == 1
+    db.run("verify-snapshot", snapshot="good")
+
 
 def has_completed(status, step):
     steps = (each for phase in status.plan_status["restore"].phases for each in phase.steps)
