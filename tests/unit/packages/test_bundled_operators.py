@@ -1,9 +1,12 @@
 """What the bundled operators render, and what they refuse to."""
 
+import re
+
 import pytest
 
 from kudo_py import render_package
 from kudo_py.errors import KudoError
+from kudo_py.packages import load_package
 from kudo_py.packages.sources.bundled import bundled_folder
 
 PLACED = {
@@ -45,3 +48,15 @@ def test_a_pod_runs_where_and_as_whom_it_is_told_with_images_that_cri_o_takes(op
 def test_postgres_refuses_a_name_that_the_server_would(user):
     with pytest.raises(KudoError, match="PostgreSQL reserves the user names"):
         render_package(bundled_folder() / "postgres/2.0.0", {"users": [user]})
+
+
+@pytest.mark.parametrize("operator", PLANS)
+@pytest.mark.parametrize("size", ["8GB", "512m"])
+def test_a_mistyped_size_is_refused_by_the_name_of_its_parameter(operator, size):
+    folder = bundled_folder() / operator / "2.0.0"
+    names = load_package(folder).parsed_version("default").parameters
+    sizes = [name for name in names if re.search("[sS]torage$|^memory$", name)]
+    assert len(sizes) == 2
+    for name in sizes:
+        with pytest.raises(KudoError, match=f'Parameter "{name}"'):
+            render_package(folder, PLANS[operator]["deploy"] | {name: size})
