@@ -417,7 +417,6 @@ plans:
 
   rebuild:
     description: After a lost quorum, make a new cluster from the data of one member.
-    concurrency: preempt  # The plan that is running may be waiting for the quorum.
     inputs:
       - {name: member, description: Its number. By default the one with the latest revision., type: integer, required: false, minimum: 0, maximum: 4}
     finally: settle

@@ -59,8 +59,11 @@ class Database:
             f"-p{name}={value if isinstance(value, str) else json.dumps(value)}"
             for name, value in parameters.items()
         ]
-        self._kudo(verb, package, "--instance=db", "--namespace", self.space.name, *values)
+        self.kudo(verb, package, *values)
         return self.space.wait_ready()
+
+    def kudo(self, *arguments):
+        self._kudo(*arguments, "--instance=db", "--namespace", self.space.name)
 
     def _kudo(self, *arguments):
         command = [sys.executable, "-m", "kudo_py", *arguments]

@@ -25,7 +25,7 @@ class Etcd(Database):
         for member in without:
             self.space.kubectl("delete", "pvc", f"data-db-{member}-0")
         values = (f"-p{name}={value}" for name, value in SMALL.items())
-        self._kudo("install", "etcd", "--instance=db", "--namespace", self.space.name, *values)
+        self.kudo("install", "etcd", *values)
         self.space.wait_status(lambda status: status.completed)
 
     def etcdctl(self, *arguments, member=0, **options):

@@ -23,10 +23,13 @@ def test_a_reinstall_never_starts_afresh_by_itself(db):
     wait_troubles(db, "empty", "empty", "no-quorum")
     assert "The quorum is lost" in db.attempt("recovery").message
     assert "run the plan rebuild first" in db.attempt("snapshot").message
-    # The update restarts all three, and then waits for a quorum. The rebuild goes first.
+    # The update restarts all three, and then waits for a quorum.
     db.change(flags={"snapshot-count": 5000})
     space.wait_message("this member is not in it")
+    db.kudo("plan", "cancel")
     db.run("rebuild", ["approve"])
+    space.wait_status(lambda status: not (status.active_run or status.outputs["seedRun"]))
+    db.run("update")
     db.wait_settled()
     assert db.everyones_keys() == [["saved", "unsaved"]] * 3
     rebuilt = db.status()["header"]["revision"]

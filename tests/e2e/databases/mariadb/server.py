@@ -32,7 +32,7 @@ class MariaDB(Database):
         super().__init__(space, "mariadb")
 
     def begin_install(self):
-        self._kudo("install", "mariadb", "--instance=db", "--namespace", self.space.name)
+        self.kudo("install", "mariadb")
 
     def shell(self, script, *, check=True):
         """In the server's pod."""
