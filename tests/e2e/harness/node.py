@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,8 @@ _NODE = Kind("v1", "Node", "nodes", namespaced=False)
 _UNSHARE = "unshare --kill-child --net --uts --pid --mount-proc --propagation=slave"
 # Process 1 has to reap orphans, and a waiting shell does.
 _INIT = f"echo $$ > pid.new && exec {_UNSHARE} sh -c 'mv pid.new pid; sleep infinity; exit'"
+# A kubelet exits while containerd loads what it had before a restart, and systemd would retry.
+_RETRY = ("sh", "-c", 'for _ in 1 2 3 4 5; do "$@"; sleep 1; done; exit 1', "sh")
 _PROGRAMS = ("kube-proxy", "kubelet", "containerd", "init")
 
 # What to drop, given the field that holds the other side's address. DNS is the control plane's too,
@@ -78,6 +81,7 @@ class Node:
                 "node-ip": place.address,
                 "node-labels": f"topology.kubernetes.io/zone={place.zone}",
             },
+            _RETRY,
         )
         self._start("kube-proxy", settings.kube_proxy(self._kubeconfig))
 
@@ -158,8 +162,8 @@ class Node:
     def _run(self, *command: object) -> None:
         tools.run(*self._inside(), *command)
 
-    def _start(self, program: str, options: flags.Flags) -> None:
-        command = [*self._inside(), *flags.command_line(Path(program), options)]
+    def _start(self, program: str, options: flags.Flags, wrapper: Sequence[str] = ()) -> None:
+        command = [*self._inside(), *wrapper, *flags.command_line(Path(program), options)]
         self._processes.start(f"{self.name}-{program}", command, environment=settings.environment())
 
     async def _wait_for(self, program: str, file: Path) -> None:
