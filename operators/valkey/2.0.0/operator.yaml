@@ -20,6 +20,7 @@ validations:
 outputs:
   - {name: user, default: 999}
   - {name: installed, description: What last ran well., default: ""}
+  - {name: origin, description: The run that last started the primary with no data., default: ""}
 
 probes:
   - name: problem
@@ -70,7 +71,12 @@ tasks:
     kind: Exec
     spec:
       pod: "{{ common.primary_pod }}"
-      command: [sh, -c, "[ -e /data/appendonlydir/*.manifest ] || touch /data/appendonly.aof"]
+      command:
+        - sh
+        - -c
+        - '[ -e /data/appendonlydir/*.manifest ] || { echo "$0" > /data/origin; touch /data/appendonly.aof; }; cat /data/origin 2> /dev/null || :'
+        - "{{ run_id }}"
+      output: origin
       idempotent: true
   - name: survey
     kind: Exec

@@ -23,11 +23,17 @@ containers:
         dump() { valkey-cli -h "$1" --rdb "$2"; valkey-check-rdb "$2"; }
         valkey-server --version
         lock_backups
+        # Snapshots of new data must not push out those of the data that was lost.
+        if [ "$(cat .origin 2> /dev/null)" != "$4" ]; then
+          for old in $(list_backups | grep '^auto-'); do mv "$old" "earlier-$old"; done
+          echo "$4" > .origin
+        fi
         save_backup "$1" "$2" dump "$3"
       - sh
       - "{{ kudo.backup_name(run_id) }}.rdb"
       - "{{ params.keepSnapshots }}"
       - {{ common.primary }}
+      - "{{ outputs.origin }}"
     volumeMounts:
       - {name: snapshots, mountPath: /snapshots}
 volumes:

@@ -126,8 +126,10 @@ def test_an_arbitrary_user_runs_it_and_ready_tells_the_truth(db):
 @pytest.mark.usefixtures("restricted")
 @pytest.mark.long
 def test_a_primary_that_has_lost_its_volume_waits_for_a_replicas_data(db):
-    db.install(password=PASSWORD, replicas=2)
+    db.install(password=PASSWORD, replicas=2, image=OLDER_VALKEY.name, keepSnapshots=1)
     db.store("precious", replicas=2)
+    db.update(image=VALKEY.name)
+    [precious] = db.snapshots()
     assert "nothing to recover" in db.attempt("recover").message
 
     db.shell("for file in /data/*/*.incr.aof; do echo damaged 1<> $file; done")
@@ -165,6 +167,9 @@ def test_a_primary_that_has_lost_its_volume_waits_for_a_replicas_data(db):
     assert db.attempt("start-empty", approved=["lose-the-data"]).status is State.COMPLETE
     db.space.wait_ready()
     assert db.ask("dbsize", REPLICA) == "0"
+
+    db.update(image=OLDER_VALKEY.name)
+    assert db.snapshots()[1:] == [f"earlier-{precious}"]
 
 
 @pytest.mark.long
