@@ -29,7 +29,8 @@ def test_a_hand_over_that_an_invalid_spec_pauses_does_not_leave_it_without_a_pri
 
     clock.advance(seconds=91)
     wait_completed(space, "settle")
-    assert count(space, pod="db-0-0", stdin="pg_promote") > promotions
+    assert "Preempted" in [run.reason for run in space.status().runs if run.plan == "deploy"]
+    assert count(space, pod="db-0-0", stdin="pg_promote") == promotions + 1
     assert count(space, pod="db-1-0", stdin="pg_promote") == 0
 
 
