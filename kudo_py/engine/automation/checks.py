@@ -91,9 +91,9 @@ def with_entry(status: InstanceStatus, entry: CheckStatus) -> InstanceStatus:
 def rewording_due(
     stored: str, message: str, last: datetime | None, now: datetime
 ) -> datetime | None:
-    """Return when to replace a failing check's message, which was `last` replaced then.
+    """Return when to replace a failing check's message. `last` is when that was last done.
 
-    It is None if the two name the same cause, and differ only in figures such as a lag.
+    It is None if the stored message and the new one differ only in figures, such as a lag.
     """
     if _FIGURE.sub("", stored) == _FIGURE.sub("", clipped(message)):
         return None

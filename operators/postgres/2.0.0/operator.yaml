@@ -64,7 +64,7 @@ triggers:
     when: health.no_primary() or checks.writable and health.replicas_that("stray", "lost")
     plan: rejoin
     cooldown: 5s
-  # The same, for an update that stands still halfway through one, because the spec has become invalid.
+  # An invalid spec can pause an update after it has demoted the primary. This ends that outage.
   - {name: no-primary, when: health.no_primary(), for: 90s, plan: settle}
   - name: primary-leaving
     when: health.replicas_that("primary-leaving")
